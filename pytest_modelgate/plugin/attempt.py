@@ -36,6 +36,14 @@ def surroundings(timing_lock: "TimingLock | None", terminal: TextIO | None) -> S
     return replace(around, alone=lambda: timing_lock.alone(around.show)) if timing_lock else around
 
 
+def explained(error: GateError, item: pytest.Item) -> str:
+    """The message with the test's own line, in place of a traceback."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if frame.filename == str(item.path)]
+    places = [f"\n\n{item.location[0]}:{f.lineno}: {f.line}" for f in own[-1:]]
+    return f"GateError: {error}{''.join(places)}"
+
+
 class Attempt:
     """Builds a test's gate, has it judged, and tells the controller the result."""
 
@@ -124,10 +132,7 @@ class Attempt:
         if report.failed and isinstance(error, GateFailed):
             report.longrepr = str(error)
         elif report.failed and isinstance(error, GateError):
-            frames = traceback.extract_tb(error.__traceback__)
-            own = [frame for frame in frames if frame.filename == str(self._item.path)]
-            places = [f"\n\n{self._item.location[0]}:{f.lineno}: {f.line}" for f in own[-1:]]
-            report.longrepr = f"GateError: {error}{''.join(places)}"
+            report.longrepr = explained(error, self._item)
 
     def announce(self) -> None:
         """Call the `pytest_modelgate_result` hook."""

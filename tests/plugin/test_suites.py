@@ -173,10 +173,41 @@ GRADE = "gate().scores(name='grade', values={}, higher_is_better=True{})"
 def test_a_case_that_ends_early_counts_at_the_worst_end(serial_project):
     grade = GRADE.format(5, ", range=(1, 5), group='question'")
     body = f"assert i\n{grade}\n1 / (i - 1)"
-    marks = 'satisfice("grade >= 2", "exception_rate <= 0.5", by="topic", evidence="measured")'
+    goals = '"grade >= 2", "exception_rate <= 0.5", "pass_rate >= 0.5"'
+    marks = f'satisfice({goals}, by="topic", evidence="measured")'
     run = suite(serial_project, body, marks).run()
     assert run.code == 0 and values(run)["grade"] == pytest.approx(4.8)
-    assert "1 assertion failed, and no goal is on pass_rate" in run.text
+
+
+@pytest.mark.parametrize(
+    ("goal", "code"),
+    [
+        ('"p50(duration) <= 9 s"', 1),
+        ('"pass_rate >= 0.5", where={"topic": "b"}', 1),
+        ('"pass_rate >= 0.5", where={"topic": "a"}', 0),
+        ('"pass^2 >= 0.5"', 0),
+    ],
+)
+def test_a_failed_assertion_that_no_goal_judges_fails_the_gate(serial_project, goal, code):
+    marks = f'satisfice({goal}, evidence="measured")'
+    run = suite(serial_project, "assert i != 2", marks, n=6, marker=", samples=2").run()
+    assert (run.code, run.report["gates"][0]["passed"]) == (code, not code)
+    assert ('such as satisfice("pass_rate >= 0.9")' in run.text) == bool(code)
+
+
+@pytest.mark.parametrize("define", ["def", "@pytest.mark.asyncio\n    async def"])
+def test_a_case_that_returns_in_place_of_asserting_fails_the_gate(serial_project, define):
+    source = f"""
+    @pytest.mark.modelgate(suite=True)
+    @pytest.mark.satisfice("pass_rate >= 0", "exception_rate <= 1", evidence="measured")
+    @pytest.mark.parametrize("i", [1, 2])
+    {define} test_bot(i):
+        return i == 7
+    """
+    scope = "-oasyncio_default_fixture_loop_scope=function"
+    run = serial_project.write(source).run("-p", "asyncio", scope)
+    assert (run.code, run.report["gates"][0]["passed"]) == (1, False)
+    assert "2 cases (1, 2) cannot be judged: The case returned False" in run.text
 
 
 @pytest.mark.parametrize(
@@ -187,7 +218,7 @@ def test_a_case_that_ends_early_counts_at_the_worst_end(serial_project):
         (GRADE.format(5, ", version=str(i > 9)"), "The cases disagree on version="),
         (GRADE.format("5 + (i == 7)", ", range=(1, 5)"), "lie outside range=(1, 5)"),
         (GRADE.format("i or None", ""), "is no number"),
-        (f"try: {GRADE.format('i or None', '')}\nexcept ValueError: pass", "went wrong in 1 case"),
+        (f"try: {GRADE.format('i or None', '')}\nexcept ValueError: pass", "(q0) cannot be judged"),
         (f"{GRADE.format(5, '')}\n{GRADE.format(5, '')}", "has given grade already"),
         ("gate().satisfice('grade >= 1')", "Declare goals with markers"),
         ("assert i\ngate().predictions(y_true=1, y_pred=1)", "No case may be left out"),

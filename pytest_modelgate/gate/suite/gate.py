@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from pytest_modelgate.errors import GateError, counted, some
 from pytest_modelgate.gate.recorder import Recorder
 from pytest_modelgate.gate.stored import Conclusion, StoredGate
@@ -53,8 +55,13 @@ class SuiteGate(StoredGate):
         if DURATION in self._named:  # or no two runs would store the same baseline
             seconds = [row.seconds for row in rows]
             self._own_score(DURATION, seconds, higher_is_better=False, unit="s")
+        self._advice: list[str] = []
         if any(raised) and not allows_exceptions(self._declared):
-            self.satisfice(f"{EXCEPTION_RATE} <= 0", evidence="measured")
+            what = f"{counted(sum(raised), 'cases')} raised an exception"
+            self._allow_none(what, f"{EXCEPTION_RATE} <= 0", f"{EXCEPTION_RATE} <= 0.02")
+        if failed := self._unjudged_failures():
+            what = f"{counted(failed, 'cases')} failed an assertion"
+            self._allow_none(what, f"{PASS_RATE} >= 1", f"{PASS_RATE} >= 0.9")
         self._join_scores()
         self._join_parts(function)
 
@@ -63,14 +70,27 @@ class SuiteGate(StoredGate):
     ) -> Conclusion:
         """`command` runs some cases again."""
         conclusion = self.conclude()
-        result = replace(conclusion.result, notes=(*notes, *conclusion.result.notes))
-        failed = sum(row.state == "failed" for _, row in self._ended)
-        if failed and PASS_RATE not in self._named:
-            note = f"{counted(failed, 'assertions')} failed, and no goal is on {PASS_RATE}."
-            result = replace(result, notes=(*result.notes, note))
+        result = replace(conclusion.result, notes=(*notes, *self._advice, *conclusion.result.notes))
         if not result.passed and (cases := self._failed_cases()):
             result = replace(result, cases=cases, rerun=command([case.test for case in cases]))
         return replace(conclusion, result=shown(result))
+
+    def _unjudged_failures(self) -> int:
+        """How many failed cases no goal on the pass rate covers."""
+        failed = np.array([row.state == "failed" for _, row in self._ended])
+        table = first_run(self._measurements()[Key(ScoresKind.name, PASS_RATE)])
+        for goal in self._declared:
+            if measurement_of(goal.metric) == PASS_RATE:
+                failed &= ~(table.by_sample or table).selected(goal.where)
+        return int(failed.sum())
+
+    def _allow_none(self, what: str, strict: str, example: str) -> None:
+        """What no goal judges fails the gate."""
+        self.satisfice(strict, evidence="measured")
+        self._advice.append(
+            f"{what}, and no goal allows for that, so {strict} applies. To allow some, add a goal "
+            f'on all cases, such as satisfice("{example}").'
+        )
 
     def _failed_cases(self) -> tuple[FailedCase, ...]:
         """Those that do worse than in the baseline or, if there are none, all that fail."""

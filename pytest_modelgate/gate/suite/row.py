@@ -10,7 +10,7 @@ PASS_RATE, EXCEPTION_RATE, DURATION = OWN_SCORES = ("pass_rate", "exception_rate
 BASELINE = "baseline"
 
 State = Literal["passed", "failed", "raised", "skipped", "unusable"]
-"""A case is unusable if one of its measuring calls went wrong."""
+"""A case is unusable if one of its measuring calls went wrong, or it returned a value."""
 Model = tuple[str, ...]
 """Whose measurement it is: () for the gate's own, (BASELINE,), or ("candidate", name)."""
 

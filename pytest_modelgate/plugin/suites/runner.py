@@ -1,10 +1,12 @@
 """Runs the cases of suites, and puts what each measured on its last report."""
 
+import inspect
 import json
+import reprlib
 import traceback
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, wraps
 from typing import Any
 
 import pytest
@@ -17,6 +19,7 @@ from pytest_modelgate.gate.suite.recorder import CaseContext, CaseRecorder
 from pytest_modelgate.gate.suite.row import Row, State
 from pytest_modelgate.goals.grammar import parse_evidence
 from pytest_modelgate.kinds.latency.surroundings import Surroundings
+from pytest_modelgate.plugin.attempt import explained
 from pytest_modelgate.plugin.collection import CollectionRecorder
 from pytest_modelgate.plugin.marked import COUNTED, ROW
 from pytest_modelgate.plugin.options import Settings
@@ -42,7 +45,7 @@ class _Running:
     seconds: float = 0.0
     context: CaseContext | None = None
     misused: bool = False
-    """Whether a call to the gate went wrong, which no goal on exceptions excuses."""
+    """Whether the test itself is at fault, which no goal on exceptions excuses."""
     void: bool = False
     """Whether it is run again."""
     failed_the_run: bool = False
@@ -117,6 +120,17 @@ class CaseRunner:
         self._running = _Running(item, *place, self._counts(place[0])) if place else None
         return (yield)
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Function) -> Generator[None, None, None]:
+        if self._running is None:
+            return (yield)
+        body = item.obj
+        item.obj = _refusing_values(body)
+        try:
+            return (yield)
+        finally:
+            item.obj = body
+
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
@@ -133,7 +147,9 @@ class CaseRunner:
                 _count(report, message)
         elif not isinstance(error, pytest.skip.Exception):
             running.became("raised", message)
-            running.misused |= isinstance(error, GateError)
+            if isinstance(error, GateError):
+                running.misused, running.message = True, message.removeprefix("GateError: ")
+                report.longrepr = explained(error, item)
         return report
 
     @pytest.hookimpl(tryfirst=True)
@@ -163,14 +179,36 @@ class CaseRunner:
             running.failed_the_run = True
 
 
+def _refusing_values(body: Callable[..., Any]) -> Callable[..., Any]:
+    """pytest passes a test that ends in `return answer == expected`, with at most a warning."""
+
+    def checked(value: object) -> object:
+        if value is None or inspect.isawaitable(value):
+            return value
+        raise GateError(
+            f"The case returned {reprlib.repr(value)}, which nothing checks. Write assert in place "
+            "of return, or give the value to modelgate.scores()."
+        )
+
+    @wraps(body)
+    def called(*args: Any, **kwargs: Any) -> object:
+        return checked(body(*args, **kwargs))
+
+    @wraps(body)
+    async def awaited(*args: Any, **kwargs: Any) -> object:
+        return checked(await body(*args, **kwargs))
+
+    return awaited if inspect.iscoroutinefunction(body) else called
+
+
 def _row(running: _Running) -> Row:
-    row = Row(running.state, running.seconds, running.message)
-    if (context := running.context) is None:
-        return row
-    if failure := context.shared.failed_call:  # even if the test has caught it
+    context = running.context
+    failure = context and context.shared.failed_call  # even if the test has caught it
+    if failure or running.misused:
         running.failed_the_run = True
-        return Row("unusable", message=failure)
-    return context.filled(row)
+        return Row("unusable", message=failure or running.message)
+    row = Row(running.state, running.seconds, running.message)
+    return context.filled(row) if context else row
 
 
 def _count(report: pytest.TestReport, message: str) -> None:
