@@ -4,6 +4,7 @@ import hashlib
 import os
 import posixpath
 import subprocess
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -31,9 +32,9 @@ class GitRef:
 
     def __init__(self, root: Path, name: str, start: Path, commit: str | None = None) -> None:
         self.name, self._root = name, root.resolve()
-        self._top = repository_of(start.resolve()) or self._root
-        self._top = Path(self._line("rev-parse", "--show-toplevel")).resolve()
-        self._prefix = relative(self._root, self._top)
+        self.top = repository_of(start.resolve()) or self._root
+        self.top = Path(self._line("rev-parse", "--show-toplevel")).resolve()
+        self._prefix = relative(self._root, self.top)
         self.commit = commit or self._resolve()
 
     def read(self, key: str) -> Files:
@@ -49,7 +50,7 @@ class GitRef:
         """The ref's baselines, but for those that it gained after this branch left it."""
         at_fork = self._entries if self._fork == self.commit else self._listed(self._fork)
         return [
-            relative(self._top / path, self._root).removesuffix(SUMMARY)
+            relative(self.top / path, self._root).removesuffix(SUMMARY)
             for path in sorted(self._entries.keys() & at_fork.keys())
             if path.endswith(SUMMARY) and _is_baseline(path)
         ]
@@ -59,11 +60,28 @@ class GitRef:
         path = f":(literal){self._path(key + SUMMARY)}"
         return bool(self._git("diff-tree", "-r", self._fork, self.commit, "--", path))
 
+    def uncommitted(self, counts: Callable[[Path], bool]) -> dict[str, str]:
+        """A digest of each tracked file that differs from HEAD, by its path in the repository."""
+        options = ("--no-optional-locks", "-c", "core.fileMode=false")
+        status = self._git(*options, "status", "--porcelain", "-z", "-uno", "--no-renames")
+        paths = (line[3:] for line in os.fsdecode(status).split("\0")[:-1])
+        return {x: self._state(x) for x in paths if not _is_baseline(x) and counts(self.top / x)}
+
+    def _state(self, path: str) -> str:
+        with suppress(OSError), (self.top / path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+        # It was deleted, or is a submodule.
+        diff = self._git("diff-index", "-p", "--submodule=diff", "HEAD", "--", f":(literal){path}")
+        return hashlib.sha256(diff).hexdigest()
+
+    def tracked(self) -> list[str]:
+        return os.fsdecode(self._git("ls-files", "-z")).split("\0")[:-1]
+
     def require_in_git(self, name: str) -> None:
         """Refuse a path that git would not hold. The ref lacks it whether it is new or not."""
         path = PurePosixPath(self._path(name))
         if path.is_absolute() or path.parts[:1] == ("..",):
-            raise self._unprotected(name, f"it lies outside {self._top}", "Keep it in git")
+            raise self._unprotected(name, f"it lies outside {self.top}", "Keep it in git")
         for part in map(str, (*reversed(path.parents[:-1]), path)):
             if (mode := self._mode_here(part)) in _FIXES:
                 what, fix = _FIXES[mode]
@@ -72,7 +90,7 @@ class GitRef:
                 why = f"{part} is {_FIXES[mode][0]} at {self.name}"
                 raise self._unprotected(name, why, "Merge the change that replaces it first")
         # A new folder brings its own .gitignore, so until a file exists only its folder counts.
-        existing = f"./{path}" if (self._top / path).exists() else f"./{path.parent}/"
+        existing = f"./{path}" if (self.top / path).exists() else f"./{path.parent}/"
         if self._git("check-ignore", "--", existing, fine=(0, 1)):
             raise self._unprotected(name, "git ignores it", "Take it out of .gitignore")
 
@@ -83,7 +101,7 @@ class GitRef:
         )
 
     def _mode_here(self, path: str) -> str | None:
-        if (full := self._top / path).resolve() != full:
+        if (full := self.top / path).resolve() != full:
             return _LINK
         return _SUBMODULE if (full / ".git").exists() else None
 
@@ -132,7 +150,7 @@ class GitRef:
         if mode is None or mode in _FIXES:
             return None
         with suppress(OSError):  # most files are unchanged, and need no process to read them
-            content = (self._top / path).read_bytes()
+            content = (self.top / path).read_bytes()
             if _object_id(content, len(object_id)) == object_id:
                 return content
         return self._git("cat-file", "--filters", f"{self.commit}:{path}")
@@ -143,7 +161,7 @@ class GitRef:
     def _git(self, *arguments: str, fine: tuple[int, ...] = (0,)) -> bytes:
         try:
             done = subprocess.run(
-                ["git", *arguments], cwd=self._top, stdin=subprocess.DEVNULL, capture_output=True
+                ["git", *arguments], cwd=self.top, stdin=subprocess.DEVNULL, capture_output=True
             )
         except OSError as error:
             raise GateError(f"git cannot be run ({error.strerror}). Install it.") from None

@@ -33,7 +33,7 @@ class Controller:
             except GateError as error:
                 raise pytest.UsageError(f"--modelgate-baseline-ref: {error}") from None
         self._suites: SuiteJudge | None = None
-        if settings.load:
+        if settings.load or settings.save:  # the checkout counts as it is before any test
             worker.loaded = set(self._suite_judge().loaded)
 
     def _suite_judge(self) -> SuiteJudge:

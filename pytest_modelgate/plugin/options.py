@@ -1,5 +1,6 @@
 """Command-line options, ini keys and markers."""
 
+import os
 from argparse import Namespace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -19,6 +20,7 @@ class Settings(NamedTuple):
     """The folder that baselines are kept under, from rootdir: `.` puts them beside their tests."""
     prune: bool
     reports: tuple[Path, ...]
+    junit: Path | None
     save: Path | None
     load: tuple[Path, ...]
     evidence: str
@@ -137,6 +139,7 @@ def read_settings(config: pytest.Config) -> Settings:
         _base(config),
         options.modelgate_prune,
         _reports(config, options),
+        _junit(config),
         *_saved_folders(config),
         evidence,
         _is_dry(options),
@@ -212,6 +215,13 @@ def _saved_folders(config: pytest.Config) -> tuple[Path | None, tuple[Path, ...]
 def _reports(config: pytest.Config, options: Namespace) -> tuple[Path, ...]:
     names = () if _is_dry(options) else filter(_is_report, options.modelgate_report)
     return tuple(config.invocation_params.dir / Path(name).expanduser() for name in names)
+
+
+def _junit(config: pytest.Config) -> Path | None:
+    name = config.getoption("--junitxml", None)
+    return (
+        config.invocation_params.dir / Path(os.path.expandvars(name)).expanduser() if name else None
+    )
 
 
 def _is_test_path(argument: str) -> bool:

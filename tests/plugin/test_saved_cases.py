@@ -64,7 +64,7 @@ def test_a_killed_run_resumes(bot, monkeypatch):
         patch.setenv("KILL_AT", "18")
         assert bot.pytester.runpytest_subprocess(SAVE, LOAD).ret == 9
     with saved(bot).open("a") as file:
-        file.write('{"format": 1, "com')
+        file.write('{"case": "0a')
     run = bot.run(SAVE, LOAD, "--modelgate-update")
     assert "Loaded 36 of 72 cases from parts, measured 20" in run.text
     assert (run.verdicts, bot.baselines(), calls(bot)) == expected
@@ -102,12 +102,42 @@ def test_a_key_encrypts_everything(bot, monkeypatch):
         assert said in bot.run(LOAD).text
 
 
+def test_an_uncommitted_change_since_the_save_is_refused(bot, git):
+    prompt = bot.path / "prompt.txt"
+    prompt.write_text("committed")
+    git.commit()
+    prompt.write_text("measured")
+    bot.run(SAVE, "--shard=0")
+    for edit in (lambda: prompt.write_text("edited"), prompt.unlink, lambda: git("checkout", ".")):
+        edit()
+        run = bot.run(LOAD)
+        assert run.code == pytest.ExitCode.USAGE_ERROR and "a change to prompt.txt" in run.text
+    prompt.write_text("measured")
+    assert "Loaded 24 of 72" in bot.run(LOAD).text
+
+
+def test_what_runs_write_is_no_change(bot, git):
+    git.commit()
+    bot.run(SAVE, "--modelgate-update", "--modelgate-report=review.md")
+    calls(bot)
+    git("add", "--all")
+    git("add", "--force", "report.json", "junit.xml")
+    git("commit", "--message=outputs")
+    saved(bot).unlink()
+    bot.run(SAVE, "--modelgate-report=review.md")
+    for path in bot.path.glob("__baselines__/test_*"):
+        path.unlink()
+    git("add", "parts")
+    assert "Loaded 72 of 72" in bot.run(LOAD, "--modelgate-accept=reviewed").text
+    assert bot.run(LOAD).code == 0
+
+
 def test_what_cannot_be_trusted_is_refused(bot, git):
     git.commit()
     bot.run(SAVE, "--shard=0")
     content = saved(bot).read_bytes()
     saved(bot).write_bytes(content + b"<<<<<<<\n")
-    assert "is damaged in line 25" in bot.run(LOAD).text
+    assert "is damaged in line 26" in bot.run(LOAD).text
     saved(bot).write_bytes(content)
     bot.write("", "other.py")
     git.commit()

@@ -31,15 +31,16 @@ class SuiteJudge:
     ) -> None:
         self._config, self._settings = config, settings
         self._stores, self._recorder = stores, recorder
-        self._saved = SavedCases(config.rootpath, settings.save)
         self._rows: dict[str, Row] = {}
         self._unsaved: dict[str, str] = {}
         """For each case that should have been saved and was not, why."""
         self._plans: list[Plan] = []
         try:
+            self._saved = SavedCases(config.rootpath, settings)
             self.loaded = self._saved.load(settings.load)
         except (GateError, OSError) as error:
-            raise pytest.UsageError(f"--modelgate-load: {error}") from None
+            option = "--modelgate-load" if settings.load else "--modelgate-save"
+            raise pytest.UsageError(f"{option}: {error}") from None
 
     def take_plans(self, text: str) -> None:
         """Every xdist worker has collected the same."""
@@ -87,7 +88,7 @@ class SuiteJudge:
         notes = [*self._on_loaded(plan), *self._on_unsaved(plan)]
         if unusable := [(case, row) for case, row in ended if row.state == "unusable"]:
             raise GateError(
-                f"A measuring call went wrong in {_listed(case for case, _ in unusable)}: "
+                f"{_listed(case for case, _ in unusable)} cannot be judged: "
                 f"{unusable[0][1].message}"
             )
         if not plan.whole:

@@ -1,7 +1,8 @@
 """The files of `--modelgate-save`: one for each run, with a line for each case as it ends.
 
-A line holds a digest of its case and numbers. Under `MODELGATE_KEY` it is encrypted, and only then
-does it also hold text: the assertion's message, and a batch's ids, labels and slices.
+The first line has the state of the checkout. Any other holds a digest of its case and numbers.
+Under `MODELGATE_KEY` it is encrypted, and only then does it also hold text: the assertion's
+message, and a batch's ids, labels and slices.
 """
 
 import base64
@@ -10,19 +11,18 @@ import json
 import uuid
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cryptography.fernet import Fernet, InvalidToken
 
-from pytest_modelgate.baselines.git import GitRef, repository_of
 from pytest_modelgate.errors import GateError
 from pytest_modelgate.gate.suite.row import Row
 from pytest_modelgate.inputs.one_way import KEY_VARIABLE, hash_keys
+from pytest_modelgate.plugin.options import Settings
+from pytest_modelgate.plugin.suites.checkout import SAVED, Checkout
 
 _FORMAT = 1
-_ENDING = ".modelgate.jsonl"
 
 
 class Loaded(NamedTuple):
@@ -33,18 +33,12 @@ class Loaded(NamedTuple):
 
 
 class SavedCases:
-    def __init__(self, root: Path, folder: Path | None) -> None:
-        self._root, self._secret = root, b"".join(hash_keys())
-        self._path = folder and folder / f"{uuid.uuid4().hex}{_ENDING}"
-
-    @cached_property
-    def _commit(self) -> str | None:
-        if repository_of(self._root.resolve()) is None:
-            return None
-        try:
-            return GitRef(self._root, "HEAD", self._root).commit
-        except GateError:  # there is no commit yet, or no git
-            return None
+    def __init__(self, root: Path, settings: Settings) -> None:
+        self._secret = b"".join(hash_keys())
+        self._path = settings.save and settings.save / f"{uuid.uuid4().hex}{SAVED}"
+        if settings.save or settings.load:
+            reports = filter(None, (*settings.reports, settings.junit))
+            self._checkout = Checkout(root, reports)
 
     def save(self, key: str, row: Row, time: str | None = None) -> bool:
         """False if the row is too private to be written without a key."""
@@ -55,7 +49,9 @@ class SavedCases:
         if self._secret:
             line = {"sealed": _sealed(json.dumps(line | {"row": row}).encode(), self._secret)}
         with self._path.open("a", encoding="ascii") as file:
-            file.write(json.dumps({"format": _FORMAT, "commit": self._commit, **line}) + "\n")
+            if not file.tell():
+                file.write(json.dumps({"format": _FORMAT, **self._checkout.state}) + "\n")
+            file.write(json.dumps(line) + "\n")
         return True
 
     def load(self, folders: tuple[Path, ...]) -> dict[str, Loaded]:
@@ -63,7 +59,7 @@ class SavedCases:
         found = [
             (key, Loaded(row, time, folder))
             for folder in folders
-            for path in sorted(folder.rglob(f"*{_ENDING}"))
+            for path in sorted(folder.rglob(f"*{SAVED}"))
             for key, time, row in self._read(path)
         ]
         return dict(sorted(found, key=lambda pair: pair[1].time))
@@ -72,7 +68,12 @@ class SavedCases:
         # What follows the last line break was cut short when its run was killed.
         for number, text in enumerate(path.read_bytes().split(b"\n")[:-1], 1):
             try:
-                line = self._opened(json.loads(text))
+                line = json.loads(text)
+                if number == 1:
+                    self._check(line)
+                    continue
+                if "sealed" in line:
+                    line = json.loads(_unsealed(line["sealed"], self._secret))
                 yield (
                     line["case"],
                     datetime.fromisoformat(line["time"]).isoformat(),
@@ -80,23 +81,16 @@ class SavedCases:
                 )
             except GateError as error:
                 raise GateError(f"{path} {error}") from None
-            except (ValueError, LookupError, TypeError):
+            except (ValueError, LookupError, TypeError, AttributeError):
+                fix = "that line to run its case" if number > 1 else "the file to run its cases"
                 raise GateError(
-                    f"{path} is damaged in line {number}. Delete that line to run its case again."
+                    f"{path} is damaged in line {number}. Delete {fix} again."
                 ) from None
 
-    def _opened(self, line: Any) -> Any:
-        if line["format"] != _FORMAT:
+    def _check(self, header: Any) -> None:
+        if header["format"] != _FORMAT:
             raise GateError("was saved by another version of pytest-modelgate. Use that one.")
-        if line["commit"] != self._commit:
-            then, now = (
-                f"commit {x[:10]}" if x else "no commit" for x in (line["commit"], self._commit)
-            )
-            raise GateError(
-                f"was measured at {then}, and this checkout is at {now}. Check out the one that "
-                "was measured, or delete the file to run its cases again."
-            )
-        return json.loads(_unsealed(line["sealed"], self._secret)) if "sealed" in line else line
+        self._checkout.require(header)
 
 
 def _sealed(content: bytes, secret: bytes) -> str:
