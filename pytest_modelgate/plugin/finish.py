@@ -16,7 +16,7 @@ from pytest_modelgate.baselines.store import WorkTree, Write
 from pytest_modelgate.errors import GateError, counted, some
 from pytest_modelgate.plugin.options import Settings
 from pytest_modelgate.plugin.outcomes import Logged, Outcome, outcome
-from pytest_modelgate.plugin.publishing import github_commands, publish
+from pytest_modelgate.plugin.publishing import add_to_junit, github_commands, publish
 from pytest_modelgate.plugin.worker import Worker
 from pytest_modelgate.reports.run import RunReport
 from pytest_modelgate.reports.summary import summary
@@ -77,6 +77,8 @@ class SessionFinish:
         gates = tuple(one.gate for one in outcomes if not one.only_read)
         run = RunReport(passed, gates, tuple(lines), (*problems, *self._evident))
         self._run = publish(run, settings.reports)
+        if settings.junit and self._own_problems:
+            add_to_junit(settings.junit, self._own_problems)
         if (red or self._own_problems) and session.exitstatus in _FINE:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         if session.config.getoption("no_summary", False):

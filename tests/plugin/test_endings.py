@@ -90,6 +90,9 @@ def test_a_folder_that_cannot_be_written_fails_the_run(project):
     assert (run.code, run.report["passed"], run.report["baselines"]) == (1, False, [])
     assert "The baselines cannot be written" in run.text
     assert "1 passed, 1 error in" in run.output.strip().splitlines()[-1]
+    (error,) = run.junit.iter("error")
+    assert "The baselines cannot be written" in error.get("message")
+    assert (run.junit[0].get("tests"), run.junit[0].get("errors")) == ("2", "1")
 
 
 def test_a_report_that_cannot_be_written_turns_the_others_red(project):
