@@ -36,7 +36,9 @@ def grid(rows: list[Row], width: int, colour: bool) -> list[str]:
     for row, own in zip(rows, figures, strict=True):
         if not row.is_slice:
             blocks.append([])
+        indent = stops.label + _indent(row)
         blocks[-1] += _row(row, own, stops, width, colour)
+        blocks[-1] += [x for text in row.remarks for x in wrap(text, width, indent, indent + 2)]
     lines = [paint(text, "quiet", colour) for text in _heading(figures, stops, width)]
     for before, block in zip([None, *blocks], blocks, strict=False):
         apart = before is not None and len(before) + len(block) > 2
@@ -45,40 +47,38 @@ def grid(rows: list[Row], width: int, colour: bool) -> list[str]:
 
 
 def _fitted(rows: list[Row], width: int) -> tuple[list[Cells], _Stops]:
-    """Give up as little as gets each row on one line: wide statuses, then what a size counts."""
+    """The layout with the fewest lines. It may drop what a size counts, or narrow the margin."""
     full = [row.figures for row in rows]
     bare = [
         own if row.verdict.counts == HOURS else own._replace(size=own.size.partition(" ")[0])
         for row, own in zip(rows, full, strict=True)
     ]
     widest = max(len(row.status) for row in rows) + _GAP
-    if (stops := _stops(rows, full, widest)).end <= width:
-        return full, stops
-    for figures in (full, bare):
-        stops = _stops(rows, figures, MARGIN, width)
-        if all(_fits(row, own, stops, width) for row, own in zip(rows, figures, strict=True)):
-            return figures, stops
-    stops = _stops(rows, full, MARGIN, width)
-    slices = [row for row in rows if row.is_slice]
-    if stops.end <= width and all(_fits(row, row.figures, stops, width) for row in slices):
-        return full, stops
-    return bare, _stops(rows, bare, MARGIN, width)
+    layouts = [(x, _stops(rows, x, edge, width)) for edge in (widest, MARGIN) for x in (full, bare)]
+
+    def cost(layout: tuple[list[Cells], _Stops]) -> tuple[int, int]:
+        figures, stops = layout
+        lines = (_row(row, own, stops, width) for row, own in zip(rows, figures, strict=True))
+        return max(stops.end, width), sum(map(len, lines))
+
+    return min(layouts, key=cost)
 
 
-def _stops(rows: list[Row], figures: list[Cells], margin: int, width: int | None = None) -> _Stops:
-    """Columns that clear every label or, given a width, lie as far right as that allows."""
-    starts, before = [margin], max(len(_before(own)) for own in figures)
-    for row, own in zip(rows, figures, strict=True):
-        if own.value:
-            lead = max(margin, len(row.status) + _GAP) + _indent(row) + display_width(row.label)
-            starts.append(lead + _GAP + len(_before(own)))
+def _stops(rows: list[Row], figures: list[Cells], margin: int, width: int) -> _Stops:
+    """Columns that clear every label, or else lie as far right as the width allows."""
     change = max((len(own.value) + _GAP for own in figures if own.change), default=0)
     interval = max(
         change + len(own.change) + 1 if own.change else max(len(own.value), len("value")) + _GAP
         for own in figures
     )
     end = max(interval + len(own.interval) + len(own.size and "  " + own.size) for own in figures)
-    value = max(starts) if width is None else max(min(max(starts), width - end), margin + before)
+    least = margin + max(len(_before(own)) for own in figures)
+    starts = (
+        margin + _indent(row) + display_width(row.label) + _GAP + len(_before(own))
+        for row, own in zip(rows, figures, strict=True)
+        if own.value
+    )
+    value = max(least, min(max(starts, default=0), width - end))
     return _Stops(margin, value, value + change, value + interval, value + end)
 
 
@@ -119,24 +119,20 @@ def _line(pieces: list[_Piece], colour: bool = False) -> str:
     return line
 
 
-def _fits(row: Row, own: Cells, stops: _Stops, width: int) -> bool:
-    return display_width(_line(_name(row, stops) + _figures(row, own, stops))) <= width
-
-
-def _row(row: Row, own: Cells, stops: _Stops, width: int, colour: bool) -> list[str]:
-    name, figures = _name(row, stops), _figures(row, own, stops)
-    indent = stops.label + _indent(row)
-    if _fits(row, own, stops, width):
-        lines = [_line(name + figures, colour)]
-    else:
-        status = tag(row.status)
-        first, *rest = wrap(row.label, width, max(indent, len(status) + _GAP), indent + 2)
-        lines = [paint(status, row.status, colour) + first[len(status) :], *rest]
-        if len(_line(figures)) > width:
-            lines += wrap(" ".join(_line(figures).split()), width, indent + 2)
-        elif figures:
-            lines.append(_line(figures, colour))
-    return lines + [line for text in row.remarks for line in wrap(text, width, indent, indent + 2)]
+def _row(row: Row, own: Cells, stops: _Stops, width: int, colour: bool = False) -> list[str]:
+    """A part that would be pushed out of its column starts a new line."""
+    (status, label), figures = _name(row, stops), _figures(row, own, stops)
+    indent, lines = stops.label + _indent(row), []
+    if len(status.text) + _GAP > stops.label:
+        lines, status = [_line([status], colour)], _Piece(0, "")
+    room = figures[0].stop - _GAP if figures else width
+    if stops.label + display_width(label.text) <= room and stops.end <= width:
+        return [*lines, _line([status, label, *figures], colour)]
+    first, *rest = wrap(row.label, width, indent, indent + 2)
+    lines += [_line([status], colour) + first[len(status.text) :], *rest]
+    if len(_line(figures)) > width:
+        return lines + wrap(" ".join(_line(figures).split()), width, indent + 2)
+    return [*lines, _line(figures, colour)] if figures else lines
 
 
 def _heading(figures: list[Cells], stops: _Stops, width: int) -> list[str]:

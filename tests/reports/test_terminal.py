@@ -37,24 +37,34 @@ RESULT = Result(
 TABLE = """\
 2 of 4 goals not met
 
-                           baseline   value  change 95% interval
-FAIL  accuracy >= baseline   0.900 -> 0.850  -0.050 [-0.060, -0.040]  4,000 rows
+                          baseline   value  change 95% interval
+FAIL  accuracy >= baseline  0.900 -> 0.850  -0.050 [-0.060, -0.040]  4,000 rows
       worse by 0.05, more than noise
       not met in 1 of 2 slices
-FAIL    region=서울          0.900 -> 0.700  -0.200 [-0.210, -0.190]    812 rows
+FAIL    region=서울         0.900 -> 0.700  -0.200 [-0.210, -0.190]    812 rows
         newly wrong: 170 rows
 
-INCONCLUSIVE  false_triggers <= 1 per 24 h  0 per 24 h  [0, 44.2]          2.0 h
+INCONCLUSIVE
+      false_triggers <= 1 per 24 h   0 per 24 h    [0, 44.2]              2.0 h
       needs 72 h
 
-PASS  latency_p95 <= 100 ms           41.2 ms       [40.0, 45.0]       200 calls
-PASS  accuracy >= 0.9                 0.950         [0.930, 0.960]    1,000 rows
+PASS  latency_p95 <= 100 ms          41.2 ms       [40.0, 45.0]       200 calls
+PASS  accuracy >= 0.9                0.950         [0.930, 0.960]    1,000 rows
 
 To replace the baseline on purpose: pytest --modelgate-accept="why\""""
 
 
 def test_the_table_at_80_columns():
     assert render(RESULT) == TABLE
+
+
+@pytest.mark.parametrize("width", [72, 80, 100])
+def test_a_long_status_pushes_nothing_out_of_its_column(width):
+    slices = (drop(slice={"a": "x"}), drop("not_judged", -0.9, slice={"a": "y"}))
+    lines = render(Result((drop(), *slices)), width).splitlines()
+    for text in ("  a=", "->"):
+        starts = [line.index(text) for line in lines if text in line]
+        assert len(starts) > 1 and len(set(starts)) == 1
 
 
 def test_colour_changes_nothing_but_colour():
