@@ -1,9 +1,10 @@
 """Finds the baseline that a gate had at a git ref under another name."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice, product
 
 from pytest_modelgate.baselines.collected import CollectedTests
 from pytest_modelgate.baselines.files import SUMMARY, BaselineStore, Ref, at
@@ -12,6 +13,9 @@ from pytest_modelgate.baselines.summary import owner_of, read_summary
 from pytest_modelgate.errors import GateError
 from pytest_modelgate.kinds.metric import Key
 from pytest_modelgate.results import Json
+
+_MOST_TIED = 10
+"""How many equally likely predecessors a gate is given. It reads each of them."""
 
 
 class Renames:
@@ -40,51 +44,60 @@ class Renames:
     def predecessors(self, key: str, owner: Owner, compared: Collection[Key]) -> list[str]:
         """The orphans that a new gate is likeliest to have had: one, if it is clear."""
         own = _summary(self._tree, key)
-        related = self._continued_by(own) or [
-            old for old, keys in self._left_behind.items() if not keys.isdisjoint(compared)
-        ]
-        return self._likeliest(related, owner, own)
+        return self._continued_by(own, owner) or self._left_behind.likeliest(compared, owner, own)
 
-    def _continued_by(self, own: Json | None) -> list[str]:
-        """The orphans whose history or model a baseline has."""
+    def _continued_by(self, own: Json | None, owner: Owner) -> list[str]:
+        """The likeliest of the orphans whose history or model a baseline has."""
         if own is None:
             return []
-        found = {old for trait in _traits(own) for old in self._by_trait.get(trait, ())}
-        return sorted(old for old in found if _continues(own, self.orphans[old]))
-
-    def _likeliest(self, keys: list[str], owner: Owner, own: Json | None) -> list[str]:
-        def likeness(old: str) -> tuple[bool, ...]:
-            summary = self.orphans[old]
-            before = owner_of(summary)
-            return (
-                own is not None and own["history"][-1]["data"] == summary["history"][-1]["data"],
-                owner.parameters == before.parameters,
-                owner.function == before.function,
-                owner.file == before.file,
-            )
-
-        scores = {old: likeness(old) for old in keys}
-        best = max(scores.values(), default=None)
-        tied = [old for old in keys if scores[old] == best]
-        return tied[:1] if len({_model(self.orphans[old]) for old in tied}) == 1 else tied
+        history = _entries(own)
+        earlier = (history[: end + 1] for end in range(len(history)))
+        return self._by_origin.likeliest([_model(own), *earlier], owner, own)
 
     @cached_property
-    def _by_trait(self) -> dict[str, list[str]]:
-        index: dict[str, list[str]] = {}
-        for old, summary in self.orphans.items():
-            for trait in _traits(summary):
-                index.setdefault(trait, []).append(old)
-        return index
+    def _by_origin(self) -> "_Index":
+        return _Index(self.orphans, lambda summary: (_model(summary), _entries(summary)))
 
     @cached_property
-    def _left_behind(self) -> dict[str, set[Key]]:
-        """The orphans that did not move with their test, and the measurements that they compare."""
+    def _left_behind(self) -> "_Index":
+        """The orphans that did not move with their test, by the measurements that they compare."""
         moved = set()
         for key in self._collected.gates - set(self._ref.inherited()):
             with suppress(GateError):  # its own test says so
                 if own := _summary(self._tree, key):
-                    moved.update(self._likeliest(self._continued_by(own), owner_of(own), own))
-        return {old: _compared(x) for old, x in self.orphans.items() if old not in moved}
+                    moved.update(self._continued_by(own, owner_of(own)))
+        return _Index({old: x for old, x in self.orphans.items() if old not in moved}, _compared)
+
+
+class _Index:
+    """Finds baselines by a trait, in a time that does not grow with their number."""
+
+    def __init__(
+        self, summaries: dict[str, Json], traits: Callable[[Json], Iterable[Hashable]]
+    ) -> None:
+        self._keys: dict[Hashable, dict[str, str]] = {}
+        """For a trait and a likeness, the first key of each model that has them."""
+        for key, summary in sorted(summaries.items()):
+            model = _model(summary)
+            for entry in product(traits(summary), _likenesses(owner_of(summary), summary)):
+                self._keys.setdefault(entry, {}).setdefault(model, key)
+
+    def likeliest(self, traits: Collection[Hashable], owner: Owner, own: Json | None) -> list[str]:
+        """Of the baselines with any of the traits, those most like a gate's: one for each model."""
+        for likeness in _likenesses(owner, own):
+            tied: dict[str, str] = {}
+            for trait in traits:
+                for model, key in islice(self._keys.get((trait, likeness), {}).items(), _MOST_TIED):
+                    tied[model] = min(key, tied.get(model, key))
+            if tied:
+                return sorted(tied.values())
+        return []
+
+
+def _likenesses(owner: Owner, summary: Json | None) -> Iterator[tuple[object, ...]]:
+    """Each choice of what two baselines may have in common, the most telling first."""
+    data = summary["history"][-1]["data"] if summary else None
+    return product(*((x, ...) for x in (data, owner.parameters, owner.function, owner.file)))
 
 
 def _summary(store: BaselineStore, key: str) -> Json | None:
@@ -92,13 +105,8 @@ def _summary(store: BaselineStore, key: str) -> Json | None:
     return None if content is None else read_summary(content, key + SUMMARY)
 
 
-def _continues(new: Json, old: Json) -> bool:
-    return new["history"][: len(old["history"])] == old["history"] or _model(new) == _model(old)
-
-
-def _traits(summary: Json) -> tuple[str, str]:
-    """A baseline shares at least one of these with any that it continues."""
-    return _model(summary), json.dumps(summary["history"][0], sort_keys=True)
+def _entries(summary: Json) -> tuple[str, ...]:
+    return tuple(json.dumps(entry, sort_keys=True) for entry in summary["history"])
 
 
 def _model(summary: Json) -> str:

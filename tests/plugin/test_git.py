@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 from scenes import UPDATE, Store, gate, gates, outcomes, record, write
 
+from pytest_modelgate.baselines import renames
+from pytest_modelgate.baselines.summary import owner_of
+
 REF = "--modelgate-baseline-ref=main"
 FOLDER = "__baselines__"
 SIZE = "modelgate.record('size', 5, higher_is_better=False)"
@@ -104,6 +107,25 @@ def test_an_unclear_rename_asks_and_an_acceptance_settles_it(project, git):
     assert "it may be any of them" in project.run(REF).text
     record(project, REF, "--modelgate-accept=one model for both")
     assert project.run(REF).code == 0
+
+
+def test_many_renamed_gates_are_matched_without_comparing_each_pair(
+    serial_project, git, monkeypatch
+):
+    def cases(name, wrong):
+        marks = 'optimize("accuracy") @parametrize("k", range(20))'
+        return write(serial_project, gate(name, f"{wrong} + k", marks, "k"))
+
+    record(cases("old", 100))
+    git.commit()
+    forget(serial_project, "old-*")
+    record(cases("new", 50))
+    looks = []
+    monkeypatch.setattr(renames, "owner_of", lambda x: looks.append(x) or owner_of(x))
+    found = gates(serial_project.run(REF))
+    baselines = [found[f"new[{k}]"]["verdicts"][0]["baseline"] for k in range(20)]
+    assert baselines == pytest.approx([0.9 - k / 1000 for k in range(20)])
+    assert 20 <= len(looks) <= 5 * 20
 
 
 def test_gates_that_main_gained_later_are_not_taken_for_renamed(project, git):
