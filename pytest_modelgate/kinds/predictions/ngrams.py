@@ -1,7 +1,8 @@
 """Counts the n-grams that translations share with their references, many segments at a time."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import chain, pairwise
+from itertools import chain, count, pairwise
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,10 @@ def tokenizer(name: str) -> Callable[[str], str]:
         raise GateError(
             f"tokenize={name!r} needs MeCab. Run: pip install 'sacrebleu[{name[:2]}]'"
         ) from None
-    return made
+    if name != "13a":
+        return made
+    # Its rules never look past a space and leave plain words alone, and it caches the others.
+    return lambda text: " ".join([x if x.isalnum() else made(x) for x in text.split(" ")])
 
 
 def bleu_counts(outputs: Array, references: list[list[str]]) -> Array:
@@ -76,8 +80,8 @@ def _blocks(outputs: Array, references: list[list[str]]) -> Iterator[tuple[list[
 def _bleu(texts: list[str], segment: Array) -> Array:
     words, size = [text.split() for text in texts], len(texts) - len(segment)
     lengths = np.fromiter(map(len, words), np.intp, len(words))
-    numbers: dict[str, int] = {}
-    symbols = np.array([numbers.setdefault(x, len(numbers)) for x in chain(*words)], np.int64)
+    numbers = defaultdict[str, int](count().__next__)
+    symbols = np.fromiter(map(numbers.__getitem__, chain(*words)), np.int64, lengths.sum())
     hits = np.zeros((size, BLEU_ORDER))
     for order, (gram, text, shared) in enumerate(_shared(symbols, lengths, segment, BLEU_ORDER)):
         most = pd.Series(shared).groupby(gram, sort=False).max().to_numpy()
