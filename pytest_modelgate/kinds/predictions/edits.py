@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -55,7 +56,9 @@ def distances(references: Array, hypotheses: Array, unit: str) -> Array:
     wrong = np.flatnonzero(references != hypotheses)
     pairs = (_pieces(texts[wrong], unit) for texts in (references, hypotheses))
     counts = np.zeros(len(references), np.int64)
-    counts[wrong] = np.fromiter(map(Levenshtein.distance, *pairs), np.int64, len(wrong))
+    # With a low hint, a long document takes time by its edits, not by the square of its length.
+    distance = partial(Levenshtein.distance, score_hint=0)
+    counts[wrong] = np.fromiter(map(distance, *pairs), np.int64, len(wrong))
     return counts
 
 

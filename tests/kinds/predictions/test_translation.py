@@ -16,6 +16,7 @@ from kinds import test_protocol as protocol
 from scenes import Store
 
 from pytest_modelgate import Gate, GateError
+from pytest_modelgate.kinds.predictions import ngrams
 
 WORDS = re.split(" ", "the a cat dog sat ran on in mat. field, 3.5 1,000 (it's) &amp; 猫 é 😀 x-y ")
 
@@ -55,6 +56,13 @@ def test_values_equal_sacrebleus(tokenize, rows):
             stream[random.integers(rows)] = None
         found = values(list(zip(*streams, strict=True)), outputs, tokenize=tokenize)
         assert found == oracle(outputs, streams, tokenize=tokenize)
+
+
+def test_tokens_are_sacrebleus_whatever_stands_beside_a_space():
+    pieces = [*"  a7²é.,-'$_\n\t\xa0", "&amp;", "&", "lt;", "<skipped>"]
+    ours, theirs = ngrams.tokenizer("13a"), sacrebleu.BLEU().tokenizer
+    for row in np.random.default_rng(0).choice(pieces, (3000, 8)):
+        assert ours("".join(row)).split() == theirs("".join(row)).split()
 
 
 def test_many_segments_equal_sacrebleus():
