@@ -3,8 +3,10 @@
 Each divides the hits by `mix` of the true labels and the rest of those found.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,47 @@ from pytest_modelgate.stats.influence import Fit, Influence, ratio
 from pytest_modelgate.stats.readings import Reading
 
 TRUE, FOUND = 1, 2
-_FLAGS = np.uint64(TRUE | FOUND)
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """A term with the labels of each row. Its rows can be taken, compared and concatenated."""
+
+    rows: Array
+    labels: Array
+    """Places in `names`."""
+    flags: Array
+    """TRUE, FOUND or both."""
+    fingerprints: Array
+    """Of each row's found labels."""
+    names: Array
+    ndim = 1
+
+    def __len__(self) -> int:
+        return len(self.fingerprints)
+
+    def __getitem__(self, rows: Array) -> Labelled:
+        place = np.full(len(self), -1)
+        place[rows] = np.arange(len(rows))
+        kept = place[self.rows] >= 0
+        own = place[self.rows[kept]], self.labels[kept], self.flags[kept]
+        return Labelled(*own, self.fingerprints[rows], self.names)
+
+    def __ne__(self, other: Any) -> Any:
+        return self.fingerprints != other.fingerprints
+
+    def __array_function__(self, fn: object, types: object, given: Any, options: object) -> Any:
+        if fn is not np.concatenate:
+            return NotImplemented
+        first, second = given[0]
+        codes, names = pd.factorize(np.append(first.names, second.names))
+        return Labelled(
+            np.append(first.rows, second.rows + len(first)),
+            np.append(first.labels, codes[len(first.names) :][second.labels]),
+            np.append(first.flags, second.flags),
+            np.append(first.fingerprints, second.fingerprints),
+            names,
+        )
 
 
 @dataclass(frozen=True)
@@ -51,48 +93,40 @@ def mean_of_rows(mix: float, terms: Terms, design: Design) -> Fit:
     return ratio((np.where(true + found == 0, 1.0, score),), design)
 
 
-def packed(rows: Array, labels: Array, flags: Array, size: int) -> Array:
-    """A term that holds, as bytes, the hashes of each row's labels with their flags."""
-    codes, cells = pd.factorize((labels & ~_FLAGS) | flags.astype(np.uint64), sort=True)
-    content = cells[np.sort(rows * len(cells) + codes) % max(len(cells), 1)].tobytes()
-    ends = [0, *(8 * np.cumsum(np.bincount(rows, minlength=size))).tolist()]
-    return np.fromiter((content[start:end] for start, end in pairwise(ends)), object, size)
-
-
-def mean_of_labels(mix: float, by_support: bool, terms: Terms, design: Design) -> Fit:
-    """The mean over a slice's labels, from a `packed` term, or that weighted by their true rows.
+def mean_of_labels(mix: float, by_support: bool, terms: tuple[Any, ...], design: Design) -> Fit:
+    """The mean over a slice's labels, or that weighted by their true rows.
 
     A label that is found and never true scores 0, except for recall, where it does not count.
     """
-    texts = terms[0].tolist()
-    cells = np.frombuffer(b"".join(texts), np.uint64)
-    row = np.repeat(np.arange(design.size), np.fromiter(map(len, texts), np.intp, len(texts)) // 8)
-    true, found = ((cells & np.uint64(flag)) > 0 for flag in (TRUE, FOUND))
-    label, names = pd.factorize(cells & ~_FLAGS)
-    width = max(len(names), 1)
-    keys = label if design.slice is None else design.slice[row].astype(np.intp) * width + label
-    key, used = compact(keys, design.slices * width)
+    labelled: Labelled = terms[0]
+    row, key, width = labelled.rows, labelled.labels, max(len(labelled.names), 1)
+    key = key if design.slice is None else design.slice[row].astype(np.intp) * width + key
+    key, used = compact(key, design.slices * width)
     layout = Design(len(used), design.slices, used // width)
-    weight = 1.0 if design.weight is None else design.weight[row]
+    # The tables from here on have a line for each value of the flags, and a column for each key.
+    cell, flags = labelled.flags * len(used) + key, np.arange(4)[:, None]
+    true, found = flags & TRUE > 0, flags & FOUND > 0
     hits, size = true & found, mix * true + (1 - mix) * found
-    all_hits, all_true, all_size = (
-        np.bincount(key, x * weight, len(used)) for x in (hits, true, size)
-    )
+    count = mass = np.bincount(cell, minlength=4 * len(used)).reshape(4, -1)
+    if design.weight is not None:
+        mass = np.bincount(cell, design.weight[row], count.size).reshape(4, -1)
+    all_hits, all_true, all_size = ((x * mass).sum(axis=0) for x in (hits, true, size))
     score, inverse = over(all_hits, all_size), over(np.ones(()), all_size)
     importance = all_true if by_support else all_true + all_size > 0
     total = layout.add(importance)
     part = over(importance, layout.spread(total))
     value = np.where(layout.add(all_true) > 0, layout.add(part * score), np.nan)
     # A label in few rows could as well be in none, and score 0: a jump that no slope shows.
-    steady = 1 - np.exp2(1 - np.fmax(np.bincount(key, size > 0, len(used)), 1))
-    effect = (hits - (score * steady)[key] * size) * (part * inverse)[key]
+    steady = 1 - np.exp2(1 - np.fmax((count * (size > 0)).sum(axis=0), 1))
+    effect = (hits - score * steady * size) * (part * inverse)
     if by_support:
-        effect += true * over(score - layout.spread(value), layout.spread(total))[key]
+        effect += true * over(score - layout.spread(value), layout.spread(total))
     else:  # so is the 0 with which a label that is only found joins the mean
-        effect -= size * ((all_true == 0) * inverse * part * layout.spread(value) / 2)[key]
+        effect -= size * ((all_true == 0) * inverse * part * layout.spread(value) / 2)
     # With no found rows to stand on, a label's precision rests on its true ones.
-    rests = size * (part * inverse)[key] + true * over(part * (all_size == 0), all_true)[key]
-    influence, share, basis = (np.bincount(row, x, design.size) for x in (effect, rests, true))
+    rests = size * (part * inverse) + true * over(part * (all_size == 0), all_true)
+    by_entry = effect.take(cell), rests.take(cell), labelled.flags & TRUE
+    influence, share, basis = (np.bincount(row, x, design.size) for x in by_entry)
     return Fit(value, influence, share, basis)
 
 

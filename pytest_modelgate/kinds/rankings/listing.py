@@ -6,7 +6,6 @@ import json
 from collections.abc import Collection, Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -155,21 +154,26 @@ def _from_lists(keys: list[Any], lists: list[Any], value: str) -> Listing:
     source = Source({"query": objects(keys)}, {})
     queries = source.read_ids("query")
     assert queries is not None
-    docs, values = zip(*map(_entries, keys, lists, [value] * len(keys)), strict=True)
-    query = np.repeat(np.arange(len(keys)), list(map(len, docs)))
+    docs, values, ends = list[Any](), list[Any](), [0]
+    for key, given in zip(keys, lists, strict=True):
+        own = _entries(key, given, value)
+        docs += own[0]
+        values += own[1]
+        ends.append(len(docs))
+    query = np.repeat(np.arange(len(keys)), np.diff(ends))
     no_docs = Ids(np.zeros(0, np.uint64))
     listing = Listing(queries, query, no_docs, np.zeros(0), source, np.arange(len(keys)))
     if not len(query):
         return listing
     flat = Source(None, {})
     flat.ids = Ids(queries.hashes[query], tuple(x.iloc[query] for x in queries.names))
-    names = flat.keys(np.fromiter(chain.from_iterable(docs), object, len(query)), "doc")
+    names = flat.keys(np.fromiter(docs, object, len(docs)), "doc")
     if (ids := names.names[0]).dtype.kind == "f" and (ids % 1).any():
         raise GateError(f"its lists hold fractions, which are no document ids. {FORMS}")
     try:
-        numbers = np.fromiter(chain.from_iterable(values), float, len(query))
+        numbers = np.fromiter(values, float, len(values))
     except (ValueError, TypeError, OverflowError):  # reading them as a column says which
-        numbers = objects(list(chain.from_iterable(values)))
+        numbers = objects(values)
     return replace(listing, docs=names, values=_numbers(flat, numbers, value))
 
 
@@ -177,18 +181,22 @@ def _entries(query: Any, given: Any, value: str) -> tuple[Collection[Any], Colle
     """One query's documents and their values."""
     if isinstance(given, Mapping):
         return given.keys(), given.values()
+    docs = given if type(given) is list else _as_list(query, given, value)
+    if docs and not isinstance(docs[0], _ID_TYPES):
+        if all(isinstance(doc, list | tuple) and len(doc) == 2 for doc in docs):
+            return [doc for doc, _ in docs], [number for _, number in docs]
+        raise GateError(f"{query!r} lists {type(docs[0]).__name__} objects. Give their ids.")
+    return docs, [1] * len(docs) if value == "relevance" else range(0, -len(docs), -1)
+
+
+def _as_list(query: Any, given: Any, value: str) -> list[Any]:
     if isinstance(given, pd.Series):
         raise GateError(f"{query!r} has a Series. Give its .to_dict(), or its ids as a list.")
     if value == "relevance" and isinstance(given, str | int | np.integer):
-        return [given], [1]
+        return [given]
     if not _is_collection(given) or (value == "score" and isinstance(given, Set)):
         raise GateError(f"{query!r} has a {type(given).__name__}, not a list or dict. {FORMS}")
-    docs = to_array(given, "doc").tolist() if hasattr(given, "__array__") else list(given)
-    if docs and all(isinstance(doc, list | tuple) and len(doc) == 2 for doc in docs):
-        return [doc for doc, _ in docs], [number for _, number in docs]
-    if docs and not isinstance(docs[0], _ID_TYPES):
-        raise GateError(f"{query!r} lists {type(docs[0]).__name__} objects. Give their ids.")
-    return docs, [1] * len(docs) if value == "relevance" else range(0, -len(docs), -1)
+    return list(to_array(given, "doc").tolist() if hasattr(given, "__array__") else given)
 
 
 def _is_collection(given: Any) -> bool:

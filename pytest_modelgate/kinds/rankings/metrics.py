@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import gammaln
 
 from pytest_modelgate.kinds.metric import UNIT_SPAN, Key, Metric, share_metric
 from pytest_modelgate.kinds.rankings.reading import Rankings
 from pytest_modelgate.kinds.rows.items import Items
 from pytest_modelgate.kinds.rows.view import RowView
+from pytest_modelgate.kinds.same_items import places_among
 from pytest_modelgate.stats.design import Array, Terms
 from pytest_modelgate.stats.influence import Influence, ratio
 
@@ -106,9 +106,7 @@ class RankingView(RowView):
     @cached_property
     def _judgement(self) -> Array:
         """Each found document's place among the judgements, or -1."""
-        true, found = self._today.true, self.found
-        known = pd.Index(true.in_rows(true.names))
-        return known.get_indexer(pd.Index(found.in_rows(found.names)))
+        return places_among(self._today.true, self.found)
 
     @cached_property
     def _tied(self) -> Array:

@@ -176,6 +176,9 @@ def _hashes(names: list[object]) -> Array:
 def _items(size: int, rows: Array, codes: Array, names: list[object]) -> Items:
     """A label that a row lists twice counts once."""
     hashes, number = np.unique(_hashes(names), return_inverse=True)
-    keys = np.sort(rows * len(hashes) + number[codes])
-    rows, codes = np.divmod(keys[np.diff(keys, prepend=-1) > 0], max(len(hashes), 1))
-    return Items(np.bincount(rows, minlength=size), hashes[codes], np.zeros((len(rows), 0), int))
+    bits = len(hashes).bit_length()
+    keys = rows << bits | number[codes]
+    keys.sort()
+    keys = np.delete(keys, np.flatnonzero(keys[1:] == keys[:-1]))
+    lengths, codes = np.bincount(keys >> bits, minlength=size), keys & (1 << bits) - 1
+    return Items(lengths, hashes[codes], np.zeros((len(keys), 0), int))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from pytest_modelgate.kinds.predictions.multilabel.reading import LabelSets
 from pytest_modelgate.kinds.predictions.scores import require_probabilities
 from pytest_modelgate.kinds.rows.items import Items
 from pytest_modelgate.kinds.rows.view import CannotScore, RowView
+from pytest_modelgate.kinds.same_items import places_among
 from pytest_modelgate.stats import sets
 from pytest_modelgate.stats.design import Array, Terms
 
@@ -74,8 +76,8 @@ class LabelSetView(RowView):
         (hits, true, found), width = self.counts(), len(self.known)
         return np.minimum(true + found - 2 * hits, width), np.full(len(hits), width)
 
-    def by_label(self) -> Terms:
-        return (self._packed,)
+    def by_label(self) -> tuple[Any, ...]:
+        return (self._labelled,)
 
     def tallies(self, weight: Array) -> Terms:
         """For each known label, the weight of its hits, true rows and found rows."""
@@ -144,18 +146,17 @@ class LabelSetView(RowView):
     @cached_property
     def _match(self) -> Array:
         """Each found label's place among the true ones, or -1."""
-        true, found = (pd.Index(x.in_rows(x.names)) for x in (self.today.true, self.found))
-        return true.get_indexer(found)
+        return places_among(self.today.true, self.found)
 
     @cached_property
     def _hits(self) -> Items:
         return self.found.only(self._match >= 0)
 
     @cached_property
-    def _packed(self) -> Array:
+    def _labelled(self) -> sets.Labelled:
         true, found, wrong = self.today.true, self.found, self._match < 0
         flags = np.repeat([sets.TRUE, sets.FOUND], [len(true.names), wrong.sum()])
         flags[self._match[~wrong]] |= sets.FOUND
         rows = np.concatenate([true.rows, found.rows[wrong]])
-        labels = np.concatenate([true.names, found.names[wrong]])
-        return sets.packed(rows, labels, flags, self.today.size)
+        labels, names = pd.factorize(np.concatenate([true.names, found.names[wrong]]), sort=True)
+        return sets.Labelled(rows, labels, flags, found.fingerprints(), names)
