@@ -1,7 +1,9 @@
 """The forms that boxes come in: COCO's files and objects, and a dict of arrays for each image."""
 
+import gc
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
 from operator import itemgetter
@@ -44,6 +46,19 @@ class Listing:
     classes: Mapping[Any, str] = field(default_factory=dict)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Searching a file's many new objects for cycles takes longer than parsing them."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def read_listing(given: Any, argument: str, format: str | None, encoding: str) -> Listing:
     if is_path(given):
         given = _load(Path(given).expanduser(), encoding)

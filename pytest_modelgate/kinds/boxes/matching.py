@@ -66,9 +66,10 @@ class Matcher:
 
     def outcomes(self) -> Items:
         """The detections that count, each as one hash."""
-        factors = mix(np.arange(4, dtype=np.uint64)) | np.uint64(1)
-        bits = (self._boxes[:, :4] + 0.0).view(np.uint64)
-        hashes = ((bits ^ bits >> np.uint64(32)) @ factors)[self._order] + self._hashes
+        hashes = np.zeros(len(self._boxes), np.uint64)
+        for column in self._boxes.T[:4]:
+            hashes = mix(hashes + (column + 0.0).view(np.uint64))
+        hashes = hashes[self._order] + self._hashes
         lengths = np.bincount(self._rows, minlength=len(self._true.lengths))
         return Items(lengths, hashes[stable_order(self._rows)], np.zeros((len(hashes), 0)))
 
@@ -85,8 +86,8 @@ class Matcher:
         """Each detection's hits and misses, with a bit for each threshold."""
         found, true, overlap = self._pairs
         wanted, single = self._wanted(area), self._true.numbers[:, CROWD] == 0
-        # A detection prefers a box that counts, then the greatest overlap, then the later box.
-        order = np.lexsort((-true, -overlap, ~wanted[true], found, self._rows[found]))
+        # Above all, a detection prefers a box that counts.
+        order = np.argsort(2 * np.cumsum(_places(found) == 0) - wanted[true], kind="stable")
         found, true, overlap = found[order], true[order], overlap[order]
         enough = ((1 << OVERLAPS.searchsorted(overlap, "right")) - 1).astype(np.uint16)
         matched, hit = np.zeros((2, len(self._rows)), np.uint16)
@@ -104,11 +105,15 @@ class Matcher:
 
     @cached_property
     def _pairs(self) -> tuple[Array, Array, Array]:
-        """The detections and true boxes that could match, and their overlaps."""
+        """The detections and true boxes that could match, and their overlaps, image by image.
+
+        A detection's boxes come by greatest overlap, and then the later one first.
+        """
         group, keys = pd.factorize(self._true.rows * self._width + self._true_classes)
         members, sizes = stable_order(group), np.bincount(group)
         own = pd.Index(keys).get_indexer(pd.Index(self._rows * self._width + self._classes))
         detections = np.flatnonzero(own >= 0)
+        detections = detections[stable_order(self._rows[detections])]
         counts, firsts = sizes[own[detections]], (np.cumsum(sizes) - sizes)[own[detections]]
         cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _PAIRS)) + 1
         pairs = []
@@ -117,7 +122,9 @@ class Matcher:
             true = members[np.repeat(firsts[start:end], counts[start:end]) + _places(found)]
             boxes = self._boxes.take(self._order[found], axis=0)
             overlap = _overlap(boxes, self._true.numbers.take(true, axis=0))
-            pairs.append([x[overlap >= OVERLAPS[0]] for x in (found, true, overlap)])
+            found, true, overlap = (x[overlap >= OVERLAPS[0]] for x in (found, true, overlap))
+            order = np.lexsort((-true, -overlap, np.cumsum(_places(found) == 0)))
+            pairs.append((found[order], true[order], overlap[order]))
         found, true, overlap = map(np.concatenate, zip(*pairs, strict=True))
         return found, true, overlap
 

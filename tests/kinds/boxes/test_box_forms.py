@@ -1,5 +1,6 @@
 """Every form of boxes gives the same values, and a bad one an error that names the cause."""
 
+import gc
 import gzip
 import json
 
@@ -180,3 +181,14 @@ def test_parts_must_have_their_own_images_and_the_same_classes():
         in_parts(11, classes=["a", "b"])
     with pytest.raises(GateError, match="disagree on class 0"):
         in_parts(12, classes=["b", "a"])
+
+
+@pytest.mark.parametrize("on", [True, False])
+def test_the_garbage_collector_is_left_as_it_was(on, tmp_path):
+    (gc.enable if on else gc.disable)()
+    try:
+        with pytest.raises(GateError, match="cannot be read"):
+            Gate().boxes(TRUTH, tmp_path / "missing.json")
+        assert gc.isenabled() == on
+    finally:
+        gc.enable()
