@@ -4,8 +4,8 @@
     python benchmarks/forecasts_speed.py [CASE ...] [--rows 100000] [--cpu] [--profile]
 
 The data is simulated, in the shape of M4's monthly series: 18 steps ahead, a season of 12, and here
-72 steps of history. utilsforecast works out each series' scale from the history, and so do the
-cases "matrices", in numpy, and "long/history", in pandas. The others are given the scale.
+72 steps of history. In "long/history" and "matrices" both sides work out each series' scale from
+the history, utilsforecast always on long tables. In the others both are given the scale.
 """
 
 import sys
@@ -38,15 +38,15 @@ def long_tables(series):
     return table(months[:HISTORY], ["y"]), table(months[HISTORY:], ["y", *MODELS])
 
 
-def scales(history, table):
+def with_scale(history, table):
     by_series = history.groupby("unique_id", sort=False)
     naive = by_series["y"].diff(SEASON).abs().groupby(by_series.ngroup()).mean()
-    return table["unique_id"].map(naive.set_axis(by_series.size().index))
+    return table.join(naive.set_axis(by_series.size().index).rename("scale"), on="unique_id")
 
 
 def with_scales(series):
     history, table = long_tables(series)
-    return history, table.assign(scale=scales(history, table))
+    return history, with_scale(history, table)
 
 
 def with_matrices(series):
@@ -66,8 +66,8 @@ def verdict(data, **arguments):
 
 def on_tables(data, **layout):
     history, table = data
-    scale = "scale" if "scale" in table else scales(history, table)
-    return verdict(table, scale=scale, **layout)
+    table = table if "scale" in table else with_scale(history, table)
+    return verdict(table, scale="scale", **layout)
 
 
 def on_matrices(data):
@@ -77,8 +77,12 @@ def on_matrices(data):
 
 def utilsforecast(data):
     history, table, *_ = data
-    smape, mase = losses.smape(table, MODELS), losses.mase(table, MODELS, SEASON, history)
-    values = {"smape": 2 * smape[MODELS].mean(), "mase": mase[MODELS].mean()}
+    if "scale" in table:
+        scaled = table.assign(**{x: table[x] / table["scale"] for x in ("y", *MODELS)})
+        mase = losses.mae(scaled, MODELS)
+    else:
+        mase = losses.mase(table, MODELS, SEASON, history)
+    values = {"smape": 2 * losses.smape(table, MODELS)[MODELS].mean(), "mase": mase[MODELS].mean()}
     return {(metric, None, x): own[x] for metric, own in values.items() for x in MODELS}
 
 

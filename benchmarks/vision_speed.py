@@ -97,6 +97,9 @@ def box_verdict(data):
 def evaluations(labels, evaluator, results):
     for found in results:
         evaluation = evaluator(labels, labels.loadRes(found), "bbox")
+        params = evaluation.params  # only what box_ap needs: all sizes together, and one cap
+        params.areaRng, params.areaRngLbl, params.maxDets = [[0, 1e10]], ["all"], [BOXES]
+        evaluation.params = params
         evaluation.evaluate()
         yield evaluation
 
@@ -154,8 +157,8 @@ def mean_ious(count, data):
     truth, *models = data
     found = {}
     for system, maps in zip(SYSTEMS, models, strict=True):
-        pairs = zip(truth, maps, strict=True)
-        matrix = sum(count(true[true != VOID], given[true != VOID]) for true, given in pairs)
+        each = zip(truth, maps, (true != VOID for true in truth), strict=True)
+        matrix = sum(count(true[kept], given[kept]) for true, given, kept in each)
         hits = np.diag(matrix)
         found["miou", None, system] = np.mean(hits / (matrix.sum(0) + matrix.sum(1) - hits))
     return found
