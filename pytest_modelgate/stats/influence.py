@@ -112,6 +112,7 @@ class Influence:
         before = self.fit(old, design)
         change = fit.value - before.value
         share = mean_share(fit, before)
+        before = Fit(before.value, before.influence, share)  # which frees the rest of it
         flips = effects = None
         if self.discrete:
             # Influences at the two models' pooled counts: the effect of swapping a row's outputs.
@@ -144,15 +145,11 @@ class Influence:
 
 def row_effects(new: Fit, old: Fit, share: Array, design: Design) -> Array:
     """Each entry's part in the change from one fit to the other, per unit of weight."""
-    effects: Array = new.influence - old.influence
-    effects += design.spread(new.value - old.value) * share
-    return effects
+    return np.asarray(design.spread(new.value - old.value) * share + new.influence - old.influence)
 
 
 def mean_share(new: Fit, old: Fit) -> Array:
-    share: Array = new.share + old.share
-    share *= 0.5
-    return share
+    return new.share if np.array_equal(new.share, old.share) else (new.share + old.share) * 0.5
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,23 @@
-"""Rows in order of rising score within each slice, for statistics of ranks."""
+"""Rows in order of falling score within each slice, for statistics of ranks."""
 
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from pytest_modelgate.stats.design import Array, Design, Terms, compact
+from pytest_modelgate.stats.blocks import blocks
+from pytest_modelgate.stats.design import Array, Design, compact, tally
 
 _PROBE = 4096
+_STRETCH = 1 << 18
+_MOST_DOUBLES = 1 << 24
+"""With more rows, their influences are single precision. Values and sums never are."""
+
+Sums = defaultdict[str, Array]
+"""By name, each slice's sum of something over its steps."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,69 +37,106 @@ class _Consecutive(Design):
         return np.repeat(by_slice, self.sizes)
 
 
-class RankedScores:
-    """The weight of positives and of negatives on each step. Equal scores share a step."""
+class Steps:
+    """The weight of positives and of negatives on some steps. Equal scores share a step."""
 
-    def __init__(self, terms: Terms, design: Design) -> None:
-        positive, score = terms
-        self._order: Array | None = None
-        step: Array | None
-        weight = design.weight
-        if _mostly_tied(score):
-            step, sizes = _steps_by_value(score, design)
-        else:
-            self._order, step, sizes = _steps_by_sorting(score, design)
-            positive = positive.take(self._order)
-            weight = None if weight is None else weight.take(self._order)
-        steps = int(sizes.sum())
-        self.layout = (
-            Design(steps) if design.slices == 1 else _Consecutive(steps, len(sizes), sizes=sizes)
+    def __init__(
+        self, positive: Array, weight: Array | None, step: Array | None, sizes: Array, sums: Sums
+    ) -> None:
+        """`step` is None if each row is one, and is used up. `sums` cover the earlier steps."""
+        count = int(sizes.sum())
+        self._layout = (
+            Design(count) if len(sizes) == 1 else _Consecutive(count, len(sizes), sizes=sizes)
         )
-        self._positive, self._place = positive, None
+        self._positive, self._sizes, self._sums = positive, sizes, sums
+        self._place = step
+        """Each row's step, and its negative or positive side."""
         if step is None:
-            sides = (x if weight is None else x * weight for x in (~positive, positive))
+            sides = (x * (1.0 if weight is None else weight) for x in (~positive, positive))
         else:
-            # A place is a step's negative or positive side.
-            self._place = 2 * step + positive
-            mass = np.bincount(self._place, weight, 2 * steps).reshape(-1, 2)
+            step *= 2
+            step += positive
+            mass = np.bincount(step, weight, 2 * count).reshape(-1, 2)
             sides = (mass[:, side].astype(float) for side in (0, 1))
         self.negatives, self.positives = sides
 
-    def up_to(self, by_step: Array) -> Array:
-        """The sum over a step and those below it in its slice."""
-        running = by_step.astype(float)
-        if not isinstance(self.layout, _Consecutive):
+    def add(self, name: str, by_step: Array) -> Array:
+        """Count these into the sum of that name. Gives each slice's part."""
+        own = self._layout.add(by_step)
+        self._sums[name] = self._sums[name] + own
+        return own
+
+    def running(self, name: str, by_step: Array) -> Array:
+        """The sum over a step and those above it in its slice."""
+        earlier, own = self._sums[name], self.add(name, by_step)
+        running = by_step.copy()
+        if len(self._sizes) == 1:
+            running[0] += earlier[0]
             return np.cumsum(running, out=running)
-        sizes = self.layout.sizes
-        ends = np.cumsum(sizes[sizes > 0]) - 1
-        totals = self.layout.add(by_step)[sizes > 0]
+        filled = self._sizes > 0
+        ends = np.cumsum(self._sizes[filled]) - 1
         # Each slice takes its sum back at its end, so that it passes no rounding on to the next.
-        running[ends] -= totals
+        running[ends] -= own[filled]
         np.cumsum(running, out=running)
-        running -= np.repeat(np.r_[0.0, running[ends[:-1]]], sizes[sizes > 0])
-        running[ends] = totals
+        left = np.r_[0.0, running[ends[:-1]]]
+        running += np.repeat(earlier[filled] - left, self._sizes[filled])
+        running[ends] = self._sums[name][filled]
         return running
 
-    def beaten(self, by_step: Array) -> Array:
-        """How much of one class a row of the other outranks, with ties counting half."""
-        running = self.up_to(by_step)
-        if self._place is not None:
-            running -= by_step / 2
-        return running
-
-    def by_row(self, if_positive: Array, if_negative: Array) -> Array:
-        """Each row's value, given those of the steps. Both arrays are used up."""
+    def by_row(self, if_positive: Array, if_negative: Array, dtype: type) -> Array:
         if self._place is None:
-            if_positive *= self._positive
-            if_negative *= ~self._positive
-            found, values = np.add(if_negative, if_positive, out=if_negative), if_positive
-        else:
-            found = np.column_stack((if_negative, if_positive)).ravel().take(self._place)
-            values = np.empty(len(found))
-        if self._order is None:
-            return found
-        values[self._order] = found
-        return values
+            return np.where(self._positive, if_positive, if_negative)
+        sides: Array = np.column_stack((if_negative, if_positive)).astype(dtype, copy=False)
+        return np.asarray(sides.ravel().take(self._place))
+
+
+def by_rank(
+    of_steps: Callable[[Steps], tuple[Array, Array]], positive: Array, score: Array, design: Design
+) -> tuple[Array, Sums]:
+    """Each row's value, given those of the positives and of the negatives on each step.
+
+    The steps come a stretch at a time, from the top, so that little is in memory at once.
+    """
+    sums, dtype = Sums(lambda: np.zeros(design.slices)), _precision(design)
+    if _mostly_tied(score):
+        steps = Steps(positive, design.weight, *_steps_by_value(score, design), sums)
+        return steps.by_row(*of_steps(steps), dtype), sums
+    order, first = _sorted(score, design)
+    values: Array = np.empty(design.size, dtype)
+    for stretch in _stretches(first):
+        rows, starts = order[stretch].astype(np.intp), first[stretch]
+        sizes = np.array([np.count_nonzero(starts)])
+        if design.slice is not None:
+            sizes = tally(design.slice[rows[starts]], design.slices)
+        weight = None if design.weight is None else design.weight.take(rows)
+        step = None if starts.all() else np.cumsum(starts) - 1
+        steps = Steps(positive.take(rows), weight, step, sizes, sums)
+        values[rows] = steps.by_row(*of_steps(steps), dtype)
+    return values, sums
+
+
+def by_class(positive: Array, sides: tuple[Array, Array], design: Design) -> Array:
+    """Each row's value, given those of the positives and of the negatives in each slice."""
+    table: Array = np.column_stack(sides[::-1]).astype(_precision(design)).ravel()
+    values = np.empty(design.size, table.dtype)
+    for block in blocks(design.size, _STRETCH):
+        start = 0 if design.slice is None else 2 * design.slice[block].astype(np.intp)
+        table.take(start + positive[block], out=values[block], mode="clip")
+    return values
+
+
+def ranks(score: Array) -> Array:
+    """Rank 1 is the highest score, and equal scores share the mean of theirs."""
+
+    def middle(steps: Steps) -> tuple[Array, Array]:
+        rank = steps.running("rows", steps.positives) - (steps.positives - 1) / 2
+        return rank, rank
+
+    return by_rank(middle, np.ones(len(score), dtype=bool), score, Design(len(score)))[0]
+
+
+def _precision(design: Design) -> type:
+    return np.float32 if design.size > _MOST_DOUBLES else np.float64
 
 
 def _mostly_tied(score: Array) -> bool:
@@ -100,6 +147,7 @@ def _mostly_tied(score: Array) -> bool:
 def _steps_by_value(score: Array, design: Design) -> tuple[Array, Array]:
     """Each row's step, and each slice's number of steps. Only the distinct scores are sorted."""
     rank, distinct = pd.factorize(score, sort=True)
+    np.subtract(len(distinct) - 1, rank, out=rank)
     if design.slice is None:
         return rank, np.array([len(distinct)])
     keys = design.slice.astype(np.intp) * len(distinct) + rank
@@ -107,23 +155,22 @@ def _steps_by_value(score: Array, design: Design) -> tuple[Array, Array]:
     return step, np.bincount(used // len(distinct), minlength=design.slices)
 
 
-def _steps_by_sorting(score: Array, design: Design) -> tuple[Array, Array | None, Array]:
-    """The order of the rows, their steps in that order (None if none tie), and the counts."""
-    order, ordered = _sorted(score, design)
-    first = np.ones(design.size, dtype=bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
-    sizes = design.rows.astype(np.intp)
-    first[(np.cumsum(sizes) - sizes)[sizes > 0]] = True
-    if first.all():
-        return order, None, sizes
-    steps = _Consecutive(design.size, design.slices, sizes=sizes).add(first)
-    return order, np.cumsum(first) - 1, steps.astype(np.intp)
-
-
 def _sorted(score: Array, design: Design) -> tuple[Array, Array]:
-    """The order by slice and score, and the scores in it."""
-    order = np.argsort(score)
+    """The order by slice and falling score, and which rows in it are the first of a step."""
+    order = np.argsort(score)[::-1].astype(np.min_scalar_type(-design.size))
     if design.slice is not None:
         slices = design.slice.astype(np.min_scalar_type(design.slices))[order]
         order = order[np.argsort(slices, kind="stable")]
-    return order, score.take(order)
+    first, sizes = np.ones(design.size, dtype=bool), design.rows.astype(np.intp)
+    for start in range(0, design.size, _STRETCH):
+        ordered = score.take(order[start : start + _STRETCH + 1])
+        np.not_equal(ordered[1:], ordered[:-1], out=first[start + 1 : start + _STRETCH + 1])
+    first[(np.cumsum(sizes) - sizes)[sizes > 0]] = True
+    return order, first
+
+
+def _stretches(first: Array) -> Iterator[slice]:
+    """None ends inside a step."""
+    starts = (at + int(first[at:].argmax()) for at in range(0, len(first), _STRETCH))
+    cuts = sorted({*(at for at in starts if first[at]), len(first)})
+    return (slice(*ends) for ends in pairwise(cuts))

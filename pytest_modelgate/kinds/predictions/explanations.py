@@ -1,12 +1,12 @@
 """Lines that help to act on a verdict about predictions."""
 
 import numpy as np
-import pandas as pd
 
 from pytest_modelgate.errors import counted, some
 from pytest_modelgate.inputs.columns import Coded
 from pytest_modelgate.kinds.rows.table import Table
 from pytest_modelgate.stats.design import Array, Terms
+from pytest_modelgate.stats.ranks import ranks
 
 _ROWS_SHOWN = 3
 
@@ -60,33 +60,48 @@ def segments_that_lost(table: Table, losses: Array | None, chosen: Array) -> lis
 
 def rank_changes(table: Table, new: Terms, old: Terms, chosen: Array) -> list[str]:
     """The rows that moved furthest the wrong way. Rank 1 is the highest score."""
-    rows = table.order[chosen[table.order]]
-    now, before = (_ranks(truth[rows], score[rows]) for truth, score in (new, old))
+    kept = slice(None) if chosen.all() else chosen
+    now, before = ((truth[kept], score[kept]) for truth, score in (new, old))
+    move = _ranks(*now)
+    move -= _ranks(*before)
     if new[1].ndim == 2:
-        moves = {"rows that fell furthest in the ranking of their class": now - before}
+        sides = {"rows that fell furthest in the ranking of their class": move > 0}
     else:
-        moves = {
-            "positives that fell furthest": np.where(new[0][rows], now - before, 0),
-            "negatives that rose furthest": np.where(new[0][rows], 0, before - now),
+        sides = {
+            "positives that fell furthest": now[0] & (move > 0),
+            "negatives that rose furthest": ~now[0] & (move < 0),
         }
-    lines = []
-    for title, move in moves.items():
+    lines, move = [], np.abs(move, out=move)
+    for title, side in sides.items():
+        if not side.any():
+            continue
+        places = np.flatnonzero(side & (move >= np.sort(move[side])[-_ROWS_SHOWN:][0]))
+        rows = places if chosen.all() else np.flatnonzero(chosen)[places]
+        furthest = np.lexsort(
+            (rows if table.ids is None else table.ids.hashes[rows], -move[places])
+        )
         shown = [
-            f"{table.examples(rows[[i]])} (rank {before[i]:,.0f} to {now[i]:,.0f})"
-            for i in pd.Series(move).nlargest(_ROWS_SHOWN).index
-            if move[i] > 0
+            f"{table.examples(rows[[i]])} "
+            f"(rank {_rank(*before, places[i]):,.0f} to {_rank(*now, places[i]):,.0f})"
+            for i in furthest[:_ROWS_SHOWN]
         ]
-        lines += [f"{title}: {', '.join(shown)}"] if shown else []
+        lines.append(f"{title}: {', '.join(shown)}")
     return lines
 
 
 def _ranks(truth: Array, score: Array) -> Array:
     """Each row's rank among all rows; for a matrix, by the score of the row's own class."""
     if score.ndim == 1:
-        return pd.Series(score).rank(ascending=False).to_numpy()
-    ranks = np.zeros(len(score))
+        return ranks(score)
+    own = np.zeros(len(score))
     for column in np.unique(truth):
-        ordered, own = np.sort(score[:, column]), score[truth == column, column]
-        below, up_to = (ordered.searchsorted(own, side) for side in ("left", "right"))
-        ranks[truth == column] = len(score) - (below + up_to - 1) / 2
-    return ranks
+        ordered, scores = np.sort(score[:, column]), score[truth == column, column]
+        below, up_to = (ordered.searchsorted(scores, side) for side in ("left", "right"))
+        own[truth == column] = len(score) - (below + up_to - 1) / 2
+    return own
+
+
+def _rank(truth: Array, score: Array, row: int) -> float:
+    """One row's, which is exact among any number of rows."""
+    score = score if score.ndim == 1 else score[:, truth[row]]
+    return (np.count_nonzero(score > score[row]) + np.count_nonzero(score >= score[row]) + 1) / 2

@@ -149,11 +149,17 @@ class View(RowView):
         return self._labels.members(chosen), self._members[chosen]
 
     def scores(
-        self, label: str | None, *, probabilities: bool = False, symmetric: bool = False
+        self,
+        label: str | None,
+        *,
+        probabilities: bool = False,
+        symmetric: bool = False,
+        ranked: bool = False,
     ) -> tuple[Array, Array]:
         """Membership and score of one class; else the true class's column and the matrix.
 
-        A metric is `symmetric` if either of two classes gives the same value.
+        A metric is `symmetric` if either of two classes gives the same value. Scores that are only
+        `ranked` may stay float32.
         """
         score, columns = self._scores
         check = require_probabilities if probabilities else require_comparable_rows
@@ -169,13 +175,14 @@ class View(RowView):
                 "y_score is for another class", "Give a matrix, or change positive=."
             )
         own = score if score.ndim == 1 else score[:, columns.tolist().index(chosen)].astype(float)
+        own = own if ranked or score.ndim == 2 else self.column("y_score")
         return self._labels.members(chosen), own
 
     def class_scores(self) -> tuple[Array, Array]:
         """The true class's column and the matrix; for one score a row, whether it is its class."""
         (score, columns), truth = self._scores, self._labels.classes
         if score.ndim == 1:
-            return self._labels.members(int(columns[0])), score
+            return self._labels.members(int(columns[0])), self.column("y_score")
         column = pd.Index(columns).get_indexer(pd.Index(truth.hashes))
         if (column < 0).any():
             raise GateError("y_score has no column for some classes.")
@@ -256,10 +263,10 @@ class View(RowView):
 
     @cached_property
     def _scores(self) -> tuple[Array, Array]:
-        """y_score, and the hash of each column's class. A float32 matrix is not copied."""
+        """y_score, and the hash of each column's class. Float32 is not copied."""
         score = self._output("y_score")
         assert not isinstance(score, Coded)
-        if score.dtype != np.float32 or score.ndim == 1:
+        if score.dtype != np.float32:
             score = self.column("y_score")
         return score, self.table.column_classes["y_score"]
 

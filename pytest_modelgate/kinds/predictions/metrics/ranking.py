@@ -10,7 +10,7 @@ from pytest_modelgate.kinds.metric import UNIT_SPAN, Metric, share_metric
 from pytest_modelgate.stats.design import Array, Design, Terms
 from pytest_modelgate.stats.influence import Fit, Influence
 from pytest_modelgate.stats.operating_points import OperatingPoint
-from pytest_modelgate.stats.ranks import RankedScores
+from pytest_modelgate.stats.ranks import Steps, by_class, by_rank
 
 NAMES = ("roc_auc", "average_precision")
 
@@ -27,79 +27,73 @@ def find(name: str, label: str | None) -> Metric | None:
     return share_metric(
         name,
         True,
-        lambda outputs: outputs.scores(label, symmetric=auc),
+        lambda outputs: outputs.scores(label, symmetric=auc, ranked=True),
         Influence(partial(_one_vs_rest, _roc_auc if auc else _average_precision), UNIT_SPAN),
         counts="rarer-class rows" if auc else "positives",
         undefined="the labels lack a class",
     )
 
 
-def _roc_auc(positive: Array, ranked: RankedScores, design: Design) -> Fit:
+def _roc_auc(positive: Array, score: Array, design: Design) -> Fit:
     """The influences are DeLong's placement values."""
-    add, spread = ranked.layout.add, ranked.layout.spread
-    positives, negatives = add(ranked.positives), add(ranked.negatives)
+
+    def placements(steps: Steps) -> tuple[Array, Array]:
+        """How much of the other class lies above a row, with ties counting half."""
+        negatives = steps.running("negatives", steps.negatives) - steps.negatives / 2
+        positives = steps.running("positives", steps.positives) - steps.positives / 2
+        steps.add("won", steps.negatives * positives)
+        return -negatives, positives
+
+    influence, sums = by_rank(placements, positive, score, design)
+    positives, negatives = sums["positives"], sums["negatives"]
     pairs = positives * negatives
-    beaten = ranked.beaten(ranked.negatives)
-    value = np.where(pairs > 0, add(ranked.positives, beaten) / pairs, np.nan)
-    beaten -= spread(value * negatives)
-    beating = ranked.beaten(ranked.positives)
-    np.subtract(spread((1 - value) * positives), beating, out=beating)
-    influence = ranked.by_row(beaten, beating)
+    value = np.where(pairs > 0, sums["won"] / pairs, np.nan)
+    influence += by_class(positive, ((1 - value) * negatives, -value * positives), design)
     influence /= design.spread(pairs)
     # Each class has the part in the variance that its rarity gives it.
     odds = negatives / positives
-    share = positive * design.spread((odds - 1 / odds) / design.mass)
-    share += design.spread(1 / odds / design.mass)
+    share = by_class(positive, (odds / design.mass, 1 / odds / design.mass), design)
     fewer_positives = 2 * design.add(positive) <= design.rows
     return Fit(value, influence, share, basis=positive == design.spread(fewer_positives))
 
 
-def _average_precision(positive: Array, ranked: RankedScores, design: Design) -> Fit:
-    add, spread = ranked.layout.add, ranked.layout.spread
+def _average_precision(positive: Array, score: Array, design: Design) -> Fit:
+    """A row adds to the flagged rows of every positive at or below it, and so dilutes those."""
 
-    def from_here_up(by_step: Array) -> Array:
-        total = ranked.up_to(by_step)
-        np.subtract(spread(add(by_step)), total, out=total)
-        total += by_step
-        return total
+    def effects(steps: Steps) -> tuple[Array, Array]:
+        hits = steps.running("positives", steps.positives)
+        flagged = hits + steps.running("negatives", steps.negatives)
+        np.fmax(flagged, steps.positives + steps.negatives, out=flagged)
+        precision, reach = hits / flagged, steps.positives / flagged
+        steps.add("precision", steps.positives * precision)
+        dilution = reach * precision
+        reach_above = steps.running("reach", reach) - reach
+        dilution_above = steps.running("dilution", dilution) - dilution
+        return precision - reach_above + dilution_above, dilution_above
 
-    positives = add(ranked.positives)
-    on_step = np.add(ranked.positives, ranked.negatives, dtype=float)
-    flagged = np.fmax(from_here_up(on_step), on_step, out=on_step)
-    precision = from_here_up(ranked.positives)
-    precision /= flagged
-    value = add(ranked.positives, precision) / positives
-    reach = np.divide(ranked.positives, flagged, out=flagged)
-    dilution = ranked.up_to(reach * precision)
-    precision += ranked.up_to(reach)
-    precision -= dilution
-    precision -= spread(value)
-    influence = ranked.by_row(precision, np.negative(dilution, out=dilution))
-    per_positive = design.spread(1 / positives)
-    influence *= per_positive
-    defined = (positives > 0) & (add(ranked.negatives) > 0)
-    return Fit(np.where(defined, value, np.nan), influence, positive * per_positive)
+    influence, sums = by_rank(effects, positive, score, design)
+    positives, dilution = sums["positives"], sums["dilution"]
+    value = sums["precision"] / positives
+    influence += by_class(positive, (sums["reach"] - dilution - value, -dilution), design)
+    influence /= design.spread(positives)
+    share = by_class(positive, (1 / positives, 0 / positives), design)
+    defined = (positives > 0) & (sums["negatives"] > 0)
+    return Fit(np.where(defined, value, np.nan), influence, share)
 
 
 def _one_vs_rest(
-    binary: Callable[[Array, RankedScores, Design], Fit], terms: Terms, design: Design
+    binary: Callable[[Array, Array, Design], Fit], terms: Terms, design: Design
 ) -> Fit:
     """`binary` itself for one score a row, and its macro average for a matrix."""
     truth, score = terms
     if score.ndim == 1:
-        # Keeping every slicing's order as well would cost more memory than it saves time.
-        ranked = (
-            design.once(RankedScores, terms)
-            if design.slice is None
-            else RankedScores(terms, design)
-        )
-        return _rounded(binary(truth, ranked, design))
+        return _rounded(binary(truth, score, design))
     classes = score.shape[1]
     value, influence, share = np.zeros(design.slices), np.zeros(design.size), np.zeros(design.size)
     fewest, rarest = np.full(design.slices, np.inf), np.zeros(design.slices, np.intp)
     for column in range(classes):
         member = truth == column
-        fit = binary(member, RankedScores((member, score[:, column].copy()), design), design)
+        fit = binary(member, score[:, column].copy(), design)
         value += fit.value
         influence += fit.influence
         share += fit.share

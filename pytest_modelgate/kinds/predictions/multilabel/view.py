@@ -89,7 +89,7 @@ class LabelSetView(RowView):
         return self._members(self.today.true, column), self._members(self.found, column)
 
     def scores(
-        self, label: str | None, *, probabilities: bool = False, symmetric: bool = False
+        self, label: str | None, *, probabilities: bool = False, **_: bool
     ) -> tuple[Array, Array]:
         column = self._column(label)
         score = self._scores[:, column].astype(float)
