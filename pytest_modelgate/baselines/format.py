@@ -74,7 +74,7 @@ def same_outputs(one: StoredModel, other: StoredModel) -> bool:
 
     def content(model: StoredModel) -> tuple[object, ...]:
         stored = [x.hidden(hash_keys()) for _, x in _listed(model)]
-        return sorted(model), [x.about for x in stored], pack(stored)
+        return sorted(model), [x.about for x in stored], digest(pack(stored))
 
     return content(one) == content(other)
 

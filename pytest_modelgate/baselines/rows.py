@@ -91,10 +91,10 @@ def _narrow(values: Array) -> Array:
     with np.errstate(all="ignore"):
         for dtype in ("u1", "<i2", "<i4", "<i8", "<f4"):
             if np.array_equal(values[:64].astype(dtype), values[:64], equal_nan=True):
-                narrow = values.astype(dtype)
+                narrow = values.astype(dtype, copy=False)
                 if np.array_equal(narrow, values, equal_nan=True):
                     return narrow
-    return values.astype("<f8" if values.dtype.kind == "f" else "<u8")
+    return values.astype("<f8" if values.dtype.kind == "f" else "<u8", copy=False)
 
 
 def _starting(arrays: Mapping[str, Array], prefix: str) -> dict[str, Array]:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pytest_modelgate.errors import GateError, GateFailed, suggest
 from pytest_modelgate.gate.recorder import Recorder
-from pytest_modelgate.gate.recorder.base import Shared, measuring
+from pytest_modelgate.gate.recorder.base import Shared, guarded, with_progress
 from pytest_modelgate.goals import grammar
 from pytest_modelgate.goals.grammar import By, Evidence, Goal, MetricName, Where
 from pytest_modelgate.judge.comparison import ModelComparison, StoredSide
@@ -49,14 +49,14 @@ class BaseGate(Recorder):
                 stacklevel=2,
             )
 
-    @measuring
+    @guarded
     def satisfice(
         self, *goals: str, by: By = None, where: Where = None, evidence: Evidence | None = None
     ) -> None:
         """Add limits, such as `"recall >= 0.9"` or `"f1 >= baseline - 0.01"`."""
         self._declare(*grammar.satisficing(*goals, by=by, where=where, evidence=evidence))
 
-    @measuring
+    @guarded
     def optimize(
         self,
         metric: str,
@@ -72,7 +72,7 @@ class BaseGate(Recorder):
         )
         self._declare(goal)
 
-    @measuring
+    @guarded
     def metric(
         self,
         name: str,
@@ -100,6 +100,7 @@ class BaseGate(Recorder):
             raise GateError(f"A candidate's name is text, such as 'small', not {name!r}.")
         return self._candidates.setdefault(str(name), Recorder(self._shared))
 
+    @with_progress("choosing a candidate")
     def best(self) -> str:
         """The candidate that is best on the optimizing metric among those that meet every limit.
 
@@ -109,6 +110,7 @@ class BaseGate(Recorder):
         assert winner is not None
         return winner
 
+    @with_progress("choosing a threshold")
     def best_threshold(self, candidate: str | None = None) -> float:
         """The threshold that is best on the optimizing metric among those that meet every limit.
 
@@ -140,6 +142,7 @@ class BaseGate(Recorder):
             raise GateError(f"{metric} is undefined for the baseline, so it has no change.")
         return Change(*found.change[:3], found.p_value)
 
+    @with_progress("judging")
     def judge(self) -> Result:
         """Judge every goal at once."""
         if not self._declared:
@@ -216,6 +219,7 @@ class BaseGate(Recorder):
         """Whether this run passes `goal` whatever its verdict, so that it rules no choice out."""
         return False
 
+    @with_progress("estimating")
     def _read(self, name: MetricName, where: Where, *, compare: bool) -> MetricEstimate:
         rows = grammar.parse_where(where)
         if not self._candidates:

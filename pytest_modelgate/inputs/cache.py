@@ -18,7 +18,8 @@ class ColumnCache:
 
     def find(self, columns: Sequence[pd.Series]) -> Ids | None:
         for ids in tuple(self._recent):  # another thread may add to it
-            if len(ids.names) == len(columns) and all(map(_same, ids.names, columns)):
+            alike = not ids.is_packed and len(ids.names) == len(columns)
+            if alike and all(map(_same, ids.names, columns)):
                 return ids
         return None
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from pytest_modelgate.inputs.arrays import objects
 from pytest_modelgate.inputs.hashing import WHOLE_NUMBER
-from pytest_modelgate.stats.design import Array
+from pytest_modelgate.stats.design import Array, tally
 
 TRUTH_WORDS = {"true": True, "false": False}
 _SORTED = 50_000
@@ -41,9 +41,8 @@ def plain(value: object) -> object:
 def factorize(values: pd.Series) -> tuple[Array, Array]:
     """Each row's code, and the names in rising order. Missing values come last, as None."""
     if isinstance(values.dtype, pd.CategoricalDtype):
-        codes = np.add(values.array.codes, 1, dtype=np.intp)
-        names = [None, *values.dtype.categories.tolist()]
-        used = np.flatnonzero(np.bincount(codes))
+        codes, names = values.array.codes + 1, [None, *values.dtype.categories.tolist()]
+        used = np.flatnonzero(tally(codes, len(names)))
         number = np.zeros(len(names), np.intp)
         names = [plain(names[code]) for code in used.tolist()]
         number[used], merged_names = merged(names)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from pytest_modelgate.errors import GateError, some
 from pytest_modelgate.inputs.arrays import objects
@@ -17,6 +19,7 @@ from pytest_modelgate.inputs.ids import Ids, id_hashes
 from pytest_modelgate.inputs.numerals import AmbiguousNumbers, Notation, read_numbers, unreadable
 from pytest_modelgate.stats.design import Array, tally
 
+_MANY_ROWS = 10_000
 _MOST_NAMES = 1000
 """More slice values than this are ids, which may well differ only in case."""
 
@@ -38,6 +41,11 @@ class Coded:
 
     def __len__(self) -> int:
         return len(self.codes)
+
+    def narrowed(self) -> Coded:
+        """With codes in the smallest dtype. Arithmetic on them has to widen them first."""
+        codes = self.codes.astype(np.min_scalar_type(len(self.names)), copy=False)
+        return Coded(codes, self.names, self.stored_hashes)
 
     @classmethod
     def anonymous(cls, codes: Array, hashes: Array) -> Coded:
@@ -127,7 +135,10 @@ class Raw:
         return self.values.dtype.kind in "biuf"
 
     def kept(self) -> Raw:
-        """A copy to keep. Small whole numbers become bytes, which speeds up every later pass."""
+        """A copy to keep. Small whole numbers and repeated texts take a byte or so a row."""
+        if not self.untyped and _is_repeated_text(self.values):
+            with suppress(TypeError):  # a list in a row, which reading it explains
+                return replace(self, values=_as_categorical(self.values))
         if (
             self.values.dtype.kind == "i"
             and 0 <= np.bitwise_or.reduce(self.values.to_numpy()) < 256
@@ -148,7 +159,7 @@ class Raw:
             numbers = [part.parsed() if part.untyped else part.values for part in parts]
             if not any(x is None for x in numbers):
                 columns = [pd.Series(x) for x in numbers]
-        values = pd.concat(columns, ignore_index=True)
+        values = _concatenated(columns)
         is_text = values.dtype.kind not in "biuf" and not any(part.is_numeric for part in parts)
         notation = (shown or notations)[0] if notations and is_text else None
         return cls(values, parts[0].argument, notation, None, ids)
@@ -224,7 +235,7 @@ class Raw:
         if len(coded.names) > _MOST_NAMES:
             return coded
         usual: dict[str, str] = {}
-        for code in np.argsort(-np.bincount(coded.codes), kind="stable").tolist():
+        for code in np.argsort(-tally(coded.codes, len(coded.names)), kind="stable").tolist():
             name = coded.names[code]
             is_word = isinstance(name, str) and len(name) > 1 and gist(name)
             if is_word and (other := usual.setdefault(gist(name), name)) != name:
@@ -257,6 +268,27 @@ class Raw:
 
     def _first(self, bad: Array) -> str:
         return some(map(repr, self.values.iloc[[int(bad.argmax())]].tolist()))
+
+
+def _is_repeated_text(values: pd.Series) -> bool:
+    if len(values) < _MANY_ROWS or not isinstance(values.iloc[0], str):
+        return False
+    sample = values.iloc[:: len(values) // 1000 + 1].tolist()
+    return all(isinstance(x, str) for x in sample) and 2 * len(set(sample)) < len(sample)
+
+
+def _as_categorical(values: pd.Series) -> pd.Series:
+    codes, distinct = pd.factorize(values)
+    categories = pd.Index(distinct.tolist(), dtype=object)
+    return pd.Series(pd.Categorical.from_codes(codes, categories))
+
+
+def _concatenated(columns: list[pd.Series]) -> pd.Series:
+    """Categorical parts stay so, whatever the categories of each."""
+    if any(isinstance(column.dtype, pd.CategoricalDtype) for column in columns):
+        with suppress(TypeError):
+            return pd.Series(union_categoricals(list(map(_as_categorical, columns))))
+    return pd.concat(columns, ignore_index=True)
 
 
 def _spellings(values: pd.Series) -> Coded:

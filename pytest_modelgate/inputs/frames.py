@@ -24,6 +24,7 @@ class Frame(ABC):
 
     title = "the table"
     is_file = False
+    is_in_memory = True
     notation: Notation | None = None
     """Given where cells are text that may be meant as numbers."""
     index: pd.Index | None = None

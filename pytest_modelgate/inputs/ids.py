@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from pytest_modelgate.inputs.hashing import (
     hash_values,
     mix,
 )
+from pytest_modelgate.inputs.packed import PackedColumns
 from pytest_modelgate.stats.design import Array
 
 _WHOLE_FLOAT = re.compile(r"(0|-?[1-9][0-9]*)\.0")
@@ -30,24 +31,38 @@ _TIME = re.compile(
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Ids:
     """Each row's id. A stored baseline has hashes and no names."""
 
     hashes: Array
-    names: tuple[pd.Series, ...] = ()
+    names: Sequence[pd.Series] = ()
     """A column for each part of the id."""
-    stored_forms: dict[object, tuple[Array, Array]] = field(default_factory=dict, repr=False)
-    """The one-way hashes that have been worked out, which are slow to make."""
+    pairings: list[tuple[object, Array, Array, Array]] = field(default_factory=list, repr=False)
+    """What has been found out against stored ids, which takes slow one-way hashes."""
+    _order: Array | None = field(default=None, repr=False)
 
-    @cached_property
+    @property
     def order(self) -> Array:
-        """The rows by rising hash."""
-        return np.argsort(self.hashes).astype(np.int32)
+        """The rows by rising hash. Packed ids work it out each time, to save memory."""
+        order = np.argsort(self.hashes).astype(np.int32) if self._order is None else self._order
+        self._order = None if self.is_packed else order
+        return order
+
+    @property
+    def is_packed(self) -> bool:
+        return isinstance(self.names, PackedColumns)
+
+    def pack(self) -> None:
+        """Keep the names compressed from now on."""
+        self.names = PackedColumns.of(self.names)
 
     def texts(self, rows: Array) -> list[str]:
-        parts = (map(plain, column.iloc[rows].tolist()) for column in self.names)
-        return ["/".join(map(str, row)) for row in zip(*parts, strict=True)]
+        if isinstance(self.names, PackedColumns):
+            parts = self.names.values_at(rows)
+        else:
+            parts = [column.iloc[rows].tolist() for column in self.names]
+        return ["/".join(str(plain(x)) for x in row) for row in zip(*parts, strict=True)]
 
     def examples(self, rows: Array) -> str:
         return some(self.texts(rows[:4]))
@@ -72,9 +87,11 @@ class Ids:
             raise GateError(
                 "the parts make their ids of different columns. Give each the same id=."
             )
+        hashes = np.concatenate([part.hashes for part in parts])
+        if any(part.is_packed for part in parts):
+            return cls(hashes, PackedColumns.joined(part.names for part in parts))
         columns = zip(*(part.names for part in parts), strict=True)
-        names = tuple(pd.concat(column, ignore_index=True) for column in columns)
-        return cls(np.concatenate([part.hashes for part in parts]), names)
+        return cls(hashes, tuple(pd.concat(column, ignore_index=True) for column in columns))
 
 
 def combined(parts: Sequence[Array]) -> Array:

@@ -12,6 +12,7 @@ from itertools import product
 
 import numpy as np
 
+from pytest_modelgate.progress import counting
 from pytest_modelgate.stats.blocks import blocks
 from pytest_modelgate.stats.design import Array
 
@@ -47,7 +48,7 @@ def hidden(hashes: Array, keys: Sequence[bytes], rows: int | None = None) -> tup
     """
     bits = 64 if rows is None else min(64, 2 * rows.bit_length() + _SPARE_BITS)
     hashes, pads = hashes.astype(np.uint64), np.zeros(len(hashes), np.uint16)
-    for block, key in product(blocks(len(hashes), _BLOCK), keys):
+    for block, key in counting("hashing ids", list(product(blocks(len(hashes), _BLOCK), keys))):
         digests = np.frombuffer(_digests(hashes[block], key), _DIGEST)
         hashes[block] = digests["hash"] >> np.uint64(64 - bits)
         pads[block] ^= digests["pad"]

@@ -27,20 +27,24 @@ Slice = Mapping[str, object]
 class _Part:
     columns: dict[str, Raw]
     source: Source
-    travelled: bool = False
-    """Whether it was measured in another process, where its table stayed."""
+    released: bool = False
+    """Whether its table has been let go, or stayed in another process."""
 
     def column(self, name: str) -> Raw:
         if name not in self.columns:
             if not self.source.has(name) and (self.columns or not self.source.names):
                 known = list(dict.fromkeys([*self.columns, *self.source.names]))
                 fix = suggest(name, known) if known else f"Pass slices={{{name!r}: values}}."
-                if self.travelled:
-                    fix += " Of data that was measured elsewhere, only the columns in slices= and"
-                    fix += " in goals declared before measuring come back."
+                if self.released:
+                    fix += " Of data that was measured elsewhere, or in parts with millions of rows"
+                    fix += " in all, only the columns in slices= and in goals declared before"
+                    fix += " measuring are kept."
                 raise GateError(f"There is no slice column {name!r}. {fix}")
             self.columns[name] = self.source.column(name, "by= or where=").kept()
         return self.columns[name]
+
+    def without_table(self) -> _Part:
+        return _Part(self.columns, Source(None, {}), released=True)
 
     def without_ids(self) -> _Part:
         """Once parts are joined, their own ids would only double the memory."""
@@ -78,11 +82,15 @@ class SliceColumns:
         return cls([part.without_ids() for columns in parts for part in columns._parts])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SliceColumns, ([_Part(x.columns, Source(None, {}), True) for x in self._parts],)
+        return SliceColumns, ([part.without_table() for part in self._parts],)
+
+    def release(self) -> None:
+        """Let go of the snapshots."""
+        self._parts = [x.without_table() if x.source.holds_rows else x for x in self._parts]
 
     def column(self, name: str) -> Coded:
         if name not in self._coded:
-            self._coded[name] = self.raw(name).slices()
+            self._coded[name] = self.raw(name).slices().narrowed()
         return self._coded[name]
 
     def select(self, where: Filter) -> Array:
@@ -100,8 +108,8 @@ class SliceColumns:
                 raise _too_many(by)
             column = self.column(name) if rows is None else self.column(name)[rows]
             width = len(column.names)
-            keys = codes * width + column.codes if position else column.codes
-            codes, used = keys.astype(np.intp, copy=False), np.arange(width)
+            codes = codes.astype(np.intp) * width + column.codes if position else column.codes
+            used = np.arange(width)
             if position or rows is not None:
                 codes, used = compact(codes, len(slices) * width)
             if len(used) > MAX_SLICES:

@@ -91,8 +91,14 @@ class Source:
 
     def detach(self) -> None:
         """Let go of what has been read. Columns that are asked for later are as they are now."""
+        self._cache = ColumnCache()
         for part in self._parts:
             part.frame.detach()
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether `data` stays in memory after `detach`."""
+        return any(part.frame.is_in_memory for part in self._parts)
 
     def columns(self, names: Iterable[str]) -> dict[str, Raw]:
         """Whole columns, in which a row may also hold a list, such as an embedding."""

@@ -60,12 +60,14 @@ class Stored:
         """After those steps of `keys` that it still lacks, in the order of its new ids."""
         if not (lacking := keys[self.steps :]):
             return self
-        ids, labels, order = self.ids, self.labels, np.arange(self.size)
-        if ids is not None:
+        ids, labels = self.ids, self.labels
+        if ids is None:
+            order = np.arange(self.size)
+        else:
             ids, pads = hidden(ids, lacking, self.size)
-            order = np.argsort(ids, kind="stable")
-            ids = ids[order]
-        elif labels is not None:
+            order = np.argsort(ids)
+            ids.sort()
+        if ids is None and labels is not None:
             pads = hidden(positions(self.size), keys)[1]
             pads ^= hidden(positions(self.size), keys[: self.steps])[1]
         if labels is not None:

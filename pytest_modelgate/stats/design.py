@@ -25,9 +25,10 @@ _BLOCK = 2**17
 
 def tally(keys: Array, space: int, weights: Array | None = None) -> Array:
     """`bincount`, which copies narrow or read-only keys: those go a cached block at a time."""
-    if (keys.dtype == np.intp and keys.flags.writeable) or 8 * space > _BLOCK:
+    as_they_are = keys.dtype == np.intp and keys.flags.writeable
+    if as_they_are or len(keys) <= _BLOCK or 8 * space > _BLOCK:
         return np.bincount(keys, weights, space)
-    stretches = blocks(max(len(keys), 1), _BLOCK)
+    stretches = blocks(len(keys), _BLOCK)
     parts = [
         np.bincount(keys[b], weights if weights is None else weights[b], space) for b in stretches
     ]
@@ -56,6 +57,7 @@ class Design:
     size: int
     slices: int = 1
     slice: Array | None = None
+    """It may have a narrow dtype."""
     weight: Array | None = None
     group: Array | None = None
     whole: bool = True
@@ -102,7 +104,7 @@ class Design:
                 return np.asarray(self.rows * product)
             if np.ndim(product) == 0:
                 product = np.full(self.size, product)
-            return np.bincount(self.slice, product, self.slices)
+            return tally(self.slice, self.slices, product)
         if times is None and values.dtype == bool and np.ndim(values):
             return np.array([float(np.count_nonzero(values))])
         if times is None:

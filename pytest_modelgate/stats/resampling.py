@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from pytest_modelgate.progress import counting
 from pytest_modelgate.stats.design import Array, Design, Terms
 from pytest_modelgate.stats.influence import Noise, unbounded_interval
 from pytest_modelgate.stats.intervals import normal_quantile, student_quantile
@@ -97,7 +98,7 @@ class Resampling:
         random = np.random.default_rng(0)
         times = (
             np.bincount(random.integers(len(rank), size=len(rank)), minlength=len(rank))
-            for _ in range(draws)
+            for _ in counting("resampling", range(draws))
         )
         drawn = self._drawn(models, design, (np.repeat(rows, each[unit]) for each in times))
         return _moments(drawn, 1) if len(drawn) >= 0.95 * draws else (math.inf, math.inf, 0.0)

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import Any, NamedTuple, TypeVar, cast
 
+from pytest_modelgate import progress
 from pytest_modelgate.errors import GateError
 from pytest_modelgate.gate.recorder.parts import Parts
 from pytest_modelgate.goals.grammar import Evidence, Goal
@@ -17,6 +19,7 @@ from pytest_modelgate.kinds.metric import Key, Metric
 from pytest_modelgate.kinds.rows.table import Table, with_layout
 
 F = TypeVar("F", bound=Callable[..., None])
+Slow = TypeVar("Slow", bound=Callable[..., Any])
 
 Time = float | str
 """Seconds, or text with a unit."""
@@ -50,11 +53,32 @@ class RowArguments(NamedTuple):
     append: bool
 
 
+def with_progress(work: str) -> Callable[[Slow], Slow]:
+    """Marks a method that may take long. On a terminal, it then says that it is at `work`."""
+
+    def mark(method: Slow) -> Slow:
+        @wraps(method)
+        def shown(self: "BaseRecorder", /, *arguments: Any, **keywords: Any) -> Any:
+            __tracebackhide__ = True
+            around = self._shared.surroundings
+            with progress.shown(work, around.show) if around.terminal else nullcontext():
+                return method(self, *arguments, **keywords)
+
+        return cast(Slow, shown)
+
+    return mark
+
+
 def measuring(method: F) -> F:
+    """Marks a method that reads data."""
+    return with_progress(f"reading {method.__name__}")(guarded(method))
+
+
+def guarded(method: F) -> F:
     """Marks a method that gives the gate a goal or a measurement."""
 
     @wraps(method)
-    def guarded(self: "BaseRecorder", /, *arguments: Any, **keywords: Any) -> None:
+    def call(self: "BaseRecorder", /, *arguments: Any, **keywords: Any) -> None:
         __tracebackhide__ = True
         if os.getpid() != self._shared.process:
             raise GateError(
@@ -73,7 +97,7 @@ def measuring(method: F) -> F:
             self._shared.failed_call = self._shared.failed_call or failure
             raise
 
-    return cast(F, guarded)
+    return cast(F, call)
 
 
 class BaseRecorder:

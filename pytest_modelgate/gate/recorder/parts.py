@@ -1,6 +1,9 @@
 """One model's measurements as they come in: whole or in parts, of one run or several."""
 
+import ctypes
 import threading
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,7 +14,11 @@ from pytest_modelgate.inputs.categories import plain
 from pytest_modelgate.kinds.base import Measurements
 from pytest_modelgate.kinds.metric import Key
 from pytest_modelgate.kinds.registry import KINDS
+from pytest_modelgate.kinds.rows.table import Table
 from pytest_modelgate.kinds.triggers.log import TriggerLog
+
+MANY_ROWS = 5_000_000
+"""Parts with more rows than this in all are shrunk."""
 
 
 class Parts:
@@ -22,6 +29,7 @@ class Parts:
         self._unmerged: set[tuple[Key, str]] = set()
         self._logs: dict[str, TriggerLog] = {}
         self._lock = threading.Lock()
+        self._rows, self._unshrunk = 0, list[Table]()
 
     def __bool__(self) -> bool:
         return bool(self._parts or self._logs)
@@ -36,13 +44,21 @@ class Parts:
             )
 
     def add(self, key: Key, part: Any, append: bool, run: object = None) -> None:
-        if not append:  # it is whole, so what is wrong with it can show at once
-            part = KINDS[key.kind].merge([part])
-        with self._lock:
-            self.check_free(key, append, run)
-            self._parts.setdefault((key, run_name(run)), []).append(part)
+        # One that is whole is merged now, so that what is wrong with it shows at once.
+        self._keep(key, part if append else KINDS[key.kind].merge([part]), append, run)
+
+    def add_all(self, parts: Iterable[tuple[Key, Any]], append: bool, run: object) -> bool:
+        """The parts of one call, as they are made. False if there are none."""
+        own = Parts()
+        for key, part in parts:
+            own.add(key, part, append=True)
+        for key, _ in own._parts:
             if append:
-                self._unmerged.add((key, run_name(run)))
+                for part in own._parts[key, ""]:
+                    self.add(key, part, append, run)
+            else:
+                self._keep(key, own._merge(key, ""), append, run)
+        return bool(own)
 
     def first(self, key: Key) -> Any:
         """The first part of a measurement that has no runs."""
@@ -65,7 +81,7 @@ class Parts:
         with self._lock:
             for key, run in sorted(self._unmerged):
                 with within(f"In {KINDS[key.kind].call} with append=True"):
-                    self._parts[key, run] = [KINDS[key.kind].merge(self._parts[key, run])]
+                    self._merge(key, run)
                 self._unmerged.remove((key, run))
             whole = {place: parts[0] for place, parts in self._parts.items()}
             for run, log in self._logs.items():
@@ -79,6 +95,31 @@ class Parts:
                     f"Only some calls of {KINDS[key.kind].call} have run=. Give it to all or none."
                 )
         return measured
+
+    def _keep(self, key: Key, part: Any, append: bool, run: object) -> None:
+        with self._lock:
+            self.check_free(key, append, run)
+            self._parts.setdefault((key, run_name(run)), []).append(part)
+            if append:
+                self._unmerged.add((key, run_name(run)))
+            if append and isinstance(part, Table):
+                self._rows += part.size
+                self._unshrunk.append(part)
+            while self._unshrunk and self._rows > MANY_ROWS:
+                self._unshrunk.pop().shrink()
+
+    def _merge(self, key: Key, run: str) -> Any:
+        self._parts[key, run] = [whole := KINDS[key.kind].merge(self._parts[key, run])]
+        self._unshrunk.clear()
+        if self._rows > MANY_ROWS:
+            _return_freed_memory()
+        return whole
+
+
+def _return_freed_memory() -> None:
+    """glibc holds on to the memory of freed parts, in pieces too small for the joined arrays."""
+    with suppress(AttributeError, OSError, TypeError):  # another C library
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def run_name(run: object) -> str:

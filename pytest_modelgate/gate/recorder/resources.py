@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from pytest_modelgate.errors import GateError
-from pytest_modelgate.gate.recorder.base import BaseRecorder, Time, measuring
+from pytest_modelgate.gate.recorder.base import BaseRecorder, Time, guarded
 from pytest_modelgate.kinds.catalog import built_in, check_name
 from pytest_modelgate.kinds.figures import FigureKind, read_figure
 from pytest_modelgate.kinds.latency.metrics import LATENCY
@@ -18,7 +18,7 @@ from pytest_modelgate.kinds.metric import Key
 
 
 class ResourcesRecorder(BaseRecorder):
-    @measuring
+    @guarded
     def latency(
         self,
         fn: Callable[[Any], object] | None = None,
@@ -57,13 +57,13 @@ class ResourcesRecorder(BaseRecorder):
             partner = Timings(table.partner, table.machine, is_partner=True)
             shared.baseline.add(LATENCY, partner, append=True)
 
-    @measuring
+    @guarded
     def memory(self, fn: Callable[[], object]) -> None:
         """Record `peak_memory`: the most that the process grows while `fn()` runs."""
         self._parts.check_free(MEMORY, append=False)
         self._parts.add(MEMORY, peak_memory(fn), append=False)
 
-    @measuring
+    @guarded
     def record(self, name: str, value: object, *, higher_is_better: bool | None = None) -> None:
         """Record a plain figure: `3.2`, `"48 MB"`, or a Path for its size on disk."""
         name = check_name(name)

@@ -15,6 +15,8 @@ from pytest_modelgate.stats.design import Array
 
 
 class Parquet(File):
+    is_in_memory = False
+
     def __init__(self, path: Path, fragment: Any = None, schema: Any = None) -> None:
         """A file of a folder is a `fragment`, and has the folder's `schema`."""
         super().__init__(str(path))

@@ -1,4 +1,4 @@
-"""What a timing needs from whoever runs it: a quiet machine, and a place to show progress."""
+"""What a gate needs from whoever runs it: a quiet machine to time on, and a place for progress."""
 
 import os
 import sys

@@ -155,7 +155,7 @@ def _read(raw: Raw, declared: set[object]) -> _Read:
         return _Read(raw, raw.numbers())
     if raw.untyped and _are_measurements(raw) and raw.parsed() is not None:
         return _Read(raw, raw.numbers())
-    coded = as_written(raw)
+    coded = as_written(raw).narrowed()
     is_blank = raw.untyped and coded.names[-1] == ""
     if is_blank and all(_number(name) is not None for name in coded.names[:-1]):
         raw.refuse_missing(coded.codes == len(coded.names) - 1)
@@ -181,7 +181,8 @@ def _read(raw: Raw, declared: set[object]) -> _Read:
 
 
 def _is_text(raw: Raw) -> bool:
-    return raw.untyped or pd.api.types.infer_dtype(raw.values, skipna=False) == "string"
+    distinct = np.asarray(raw.values.unique())
+    return raw.untyped or pd.api.types.infer_dtype(distinct, skipna=False) == "string"
 
 
 def _is_percentage(name: object) -> bool:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from pytest_modelgate.errors import counted
 from pytest_modelgate.inputs.columns import Coded, Column, row_hashes
+from pytest_modelgate.inputs.ids import Ids
 from pytest_modelgate.inputs.one_way import hash_keys, hidden, hidden_text, key_check
 from pytest_modelgate.kinds.rows.table import Table
 from pytest_modelgate.kinds.stored import positions
@@ -62,7 +63,7 @@ def pair(new: Table, old: Table, labels: str, *, rescorable: bool) -> Pairing:
     if old.stored is not None:
         old = _with_known_classes(old, new)
     if theirs is not None:
-        theirs[theirs < 0] = theirs.max()
+        theirs = theirs if added is None else np.where(added, theirs.max(), theirs)
         old = replace(old, size=new.size, outputs={k: x[theirs] for k, x in old.outputs.items()})
     return Pairing(old, changes, shared, added, left, _unchanged(new, old, shared))
 
@@ -80,32 +81,45 @@ def _changed_settings(new: Table, old: Table) -> dict[Code, str]:
     return {"settings_changed": "; ".join(changes)} if changes else {}
 
 
-def _as_stored(new: Table, old: Table) -> tuple[Array, Array]:
-    """Today's ids and the pads of their labels, as the stored baseline would have them."""
-    if new.ids is None:
-        return hidden(positions(new.size), hash_keys())
-    form = (key_check(), old.size)
-    if form not in new.ids.stored_forms:
-        new.ids.stored_forms[form] = hidden(new.ids.hashes, hash_keys(), old.size)
-    return new.ids.stored_forms[form]
-
-
 def _rows_in(old: Table, new: Table) -> Array | None:
     """For each of today's rows, its position in the baseline or -1. None if it is the same."""
     if new.ids is None or old.ids is None or new.ids is old.ids:
         return None
-    ours = new.ids.hashes if old.stored is None else _as_stored(new, old)[0]
-    if np.array_equal(ours, old.ids.hashes):
+    if old.stored is not None:
+        return _against_stored(new.ids, old.ids)[0]
+    if np.array_equal(new.ids.hashes, old.ids.hashes):
         return None
-    known = old.ids.hashes if old.stored else old.ids.hashes[old.order]  # stored ids are sorted
-    rows = np.empty(new.size, np.int32)
-    for block in blocks(new.size):
-        order = np.argsort(ours[block])
-        wanted = ours[block][order]
-        found = np.minimum(known.searchsorted(wanted), len(known) - 1)
-        places = found if old.stored else old.order[found]
-        rows[block][order] = np.where(known[found] == wanted, places, -1)
-    return rows
+    places = _places(new.ids.hashes, old.ids.hashes[old.order])
+    return np.where(places < 0, -1, old.order[places])
+
+
+def _against_stored(new: Ids, old: Ids) -> tuple[Array, Array]:
+    """Each row's position among the stored ids, which are sorted, and the pad of its label."""
+    for check, known, places, pads in new.pairings:
+        if check == key_check() and (known is old.hashes or np.array_equal(known, old.hashes)):
+            return places, pads
+    one_way, pads = hidden(new.hashes, hash_keys(), len(old.hashes))
+    places = _places(one_way, old.hashes)
+    new.pairings.append((key_check(), old.hashes, places, pads))
+    return places, pads
+
+
+def _places(wanted: Array, known: Array) -> Array:
+    """Each hash's position among sorted ones, or -1. Searching in order is far faster."""
+    places = np.empty(len(wanted), np.int32)
+    for block in blocks(len(wanted)):
+        order = np.argsort(wanted[block])
+        ordered = wanted[block][order]
+        found = np.minimum(known.searchsorted(ordered), len(known) - 1)
+        places[block][order] = np.where(known[found] == ordered, found, -1)
+    return places
+
+
+def _pads(new: Table, old: Table) -> Array:
+    """What hides the label checks of today's rows in a stored baseline."""
+    if new.ids is None or old.ids is None:
+        return hidden(positions(new.size), hash_keys())[1]
+    return _against_stored(new.ids, old.ids)[1]
 
 
 def _relabelled(
@@ -125,7 +139,7 @@ def _relabelled(
         assert now is not None and then is not None
         if all_kept and hidden_text(now.whole, hash_keys()) == then.whole:
             return None
-        differs = now.checks ^ _as_stored(new, old)[1] != then.checks[rows]
+        differs = now.checks ^ _pads(new, old) != then.checks[rows]
     changed = np.flatnonzero(differs if shared is None else differs & shared)
     return changed if len(changed) or (old.stored is not None and all_kept) else None
 

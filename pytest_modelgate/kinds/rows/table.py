@@ -50,6 +50,13 @@ class Table:
     def has_labels(self) -> bool:
         return self.truth is not None or bool(self.stored and self.stored.labels)
 
+    def shrink(self) -> None:
+        """Give up some speed, and the columns that no goal has named, to save memory."""
+        if self.ids is not None:
+            self.ids.pack()
+        if self.slices is not None:
+            self.slices.release()
+
     def label_hashes(self) -> Array:
         """Each row's label. Fractions count to float32, as their last bits differ by machine."""
         truth = self.truth

@@ -124,7 +124,8 @@ def _mean_of_roots(terms: Terms, design: Design) -> Fit:
     squares, series = terms
     if design.slice is not None:
         count = int(series.max()) + 1
-        series = compact(design.slice * count + series, design.slices * count, sort=False)[0]
+        keys = design.slice.astype(np.intp) * count + series
+        series = compact(keys, design.slices * count, sort=False)[0]
     by_series = Design(design.size, int(series.max()) + 1, series, design.weight)
     root = np.sqrt(by_series.total(squares) / by_series.mass)[series]
     fit = ratio((root,), design)
