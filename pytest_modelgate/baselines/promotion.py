@@ -1,7 +1,7 @@
 """Whether a run's model becomes the baseline."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -135,11 +135,6 @@ def advice(decision: Decision, comparison: StoredComparison, mode: Mode) -> tupl
     return tuple(notes)
 
 
-def leading(verdicts: Sequence[Verdict]) -> Verdict | None:
-    """The whole of the optimizing goal, which comes first, or else of the first relative goal."""
-    return next((v for v in verdicts if v.slice is None and v.change is not None), None)
-
-
 def replaced(result: Result, instead: Mapping[int, Verdict]) -> Result:
     """The result with other verdicts in the place of some, which are given by their `id`."""
     return replace(result, verdicts=tuple(instead.get(id(v), v) for v in result.verdicts))
@@ -167,7 +162,7 @@ def _update(
 def _on_merit(
     verdicts: list[Verdict], comparison: StoredComparison, mode: Mode
 ) -> tuple[Action, str]:
-    statuses, first = comparison.statuses.values(), leading(verdicts)
+    statuses, first = comparison.statuses.values(), rules.leading(verdicts)
     better = rules.clear_gains(verdicts)
     worse = first and rules.is_worse(first, repeatable=comparison.repeatable(first))
     unchanged = all(status.unchanged for status in statuses)

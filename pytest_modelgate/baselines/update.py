@@ -7,11 +7,11 @@ from pytest_modelgate.baselines.baseline import Baseline
 from pytest_modelgate.baselines.format import same_outputs
 from pytest_modelgate.baselines.history import entry, rounded, value_name
 from pytest_modelgate.baselines.keys import Owner
-from pytest_modelgate.baselines.promotion import UNCHANGED, Decision, StoredComparison, leading
+from pytest_modelgate.baselines.promotion import UNCHANGED, Decision, StoredComparison
 from pytest_modelgate.inputs.one_way import key_check
 from pytest_modelgate.judge.constants import FEWEST_RUNS
 from pytest_modelgate.judge.outlook import standard_error
-from pytest_modelgate.judge.stored import is_worse
+from pytest_modelgate.judge.stored import is_worse, leading
 from pytest_modelgate.kinds.metric import Key
 from pytest_modelgate.kinds.registry import KINDS
 from pytest_modelgate.kinds.stored import StoredModel

@@ -3,17 +3,21 @@
 import os
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 
 from pytest_modelgate.baselines import standalone
-from pytest_modelgate.baselines.baseline import loaded
+from pytest_modelgate.baselines.baseline import Baseline, loaded
 from pytest_modelgate.baselines.effective import EffectiveBaseline
-from pytest_modelgate.baselines.promotion import Mode, StoredComparison
-from pytest_modelgate.baselines.update import first_baseline
+from pytest_modelgate.baselines.keys import Owner
+from pytest_modelgate.baselines.promotion import Decision, Mode, StoredComparison, decide
+from pytest_modelgate.baselines.update import first_baseline, updated
 from pytest_modelgate.errors import GateError
 from pytest_modelgate.gate.base import BaseGate
+from pytest_modelgate.gate.recorder.base import with_progress
 from pytest_modelgate.goals.grammar import Evidence, Goal, MetricName, Where
 from pytest_modelgate.inputs.one_way import hash_keys
 from pytest_modelgate.judge.comparison import ModelComparison, StoredSide
+from pytest_modelgate.judge.constants import LEAST_SHARED
 from pytest_modelgate.judge.estimates import MetricEstimate
 from pytest_modelgate.kinds.base import Measurements, first_run
 from pytest_modelgate.kinds.catalog import built_in
@@ -22,6 +26,7 @@ from pytest_modelgate.kinds.registry import KINDS
 from pytest_modelgate.kinds.stored import StoredModel
 from pytest_modelgate.kinds.target import Target
 from pytest_modelgate.reports.result import Result, shown
+from pytest_modelgate.results import Verdict
 
 Compared = dict[MetricName, Metric]
 """The measured metrics that the stored baseline has to answer for."""
@@ -52,33 +57,86 @@ class Gate(BaseGate):
             saved = standalone.read(baseline)
             self._load = lambda _: EffectiveBaseline(saved, saved)
 
+    @with_progress("judging")
     def judge(self) -> Result:
         """Judge every goal at once."""
-        result = super().judge()
-        if self._from_path and any(v.status in ("stale", "no_baseline") for v in result.deciding):
+        if not self._from_path or not self._declared:
+            return shown(super().judge())
+        comparison = self._comparison()
+        if not (compared := self._compared(comparison)):
+            return shown(self._judge(comparison))
+        decision = decide(self._judge(comparison), self._facts(comparison, compared), self._mode)
+        result = decision.result
+        if any(v.status in ("stale", "no_baseline") for v in result.deciding):
             advice = "To compare from here on, measure the old model afresh and gate.save() it."
             result = replace(result, notes=(*result.notes, advice))
-        return shown(result)
+        return shown(result, promoted=decision.action == "promoted")
 
+    @with_progress("saving")
     def save(self, path: str | os.PathLike[str]) -> None:
         """Store the model's outputs as a baseline: `PATH.json` and `PATH.npz`, or in a folder.
 
-        With candidates, it is the winner's. A baseline that is there is replaced.
+        With candidates, it is the winner's. A baseline that is there is replaced. A model that has
+        improved on the gate's baseline carries on its history, as a promotion does.
         """
         judged = self._won().comparison if self._candidates else self._comparison()
-        comparison = judged.against({})
-        compared = self._compared(comparison, live={})
-        keys = [key for key in comparison.measured if KINDS[key.kind].has_baseline]
+        standalone.write(path, self._promoted(judged) or self._first_baseline(judged.against({})))
+
+    def _promoted(self, comparison: ModelComparison) -> Baseline | None:
+        if not self._from_path or not (compared := self._compared(comparison)):
+            return None
+        facts = self._facts(comparison, compared)
+        decision = decide(self._judge(comparison), facts, self._mode)
+        if decision.action != "promoted" or not decision.result.passed:
+            return None
+        levels = facts.verdicts(decision.result)
+        if facts.data_changed:
+            levels = self._levels(comparison.against({}), compared)
+        return self._updated(standalone.OWNER, comparison, compared, levels, facts, decision)[0]
+
+    def _first_baseline(self, alone: ModelComparison) -> Baseline:
+        compared = self._compared(alone, live={})
+        keys = [key for key in alone.measured if KINDS[key.kind].has_baseline]
         if not keys:
             raise GateError("There is nothing to save. Measure the model first.")
         for key in keys:
-            KINDS[key.kind].check_storable(first_run(comparison.measured[key]))
-        levels = [
-            (comparison.judge(goal, self._evidence)[0], target.metric.key)
-            for goal, target in self._stored_goals(compared).items()
-        ]
-        stored = self._to_store(comparison, compared, keys, ())
-        standalone.write(path, first_baseline(standalone.OWNER, stored, levels))
+            kind, measured = KINDS[key.kind], first_run(alone.measured[key])
+            kind.check_storable(measured)
+            if kind.needs_goals(measured) and not self._declared:
+                raise GateError(
+                    f"The outputs of {kind.call} are text, which is stored only as the counts that "
+                    "goals need. Declare them before saving, as in optimize('wer')."
+                )
+        owners = (target.metric.key for target in self._stored_goals(compared).values())
+        levels = list(zip(self._levels(alone, compared), owners, strict=True))
+        return first_baseline(standalone.OWNER, self._to_store(alone, compared, keys, ()), levels)
+
+    def _levels(self, alone: ModelComparison, compared: Compared) -> list[Verdict]:
+        """The value of each goal that a baseline answers for, on all of today's rows."""
+        return [alone.judge(goal, self._evidence)[0] for goal in self._stored_goals(compared)]
+
+    def _updated(
+        self,
+        owner: Owner,
+        comparison: ModelComparison,
+        compared: Compared,
+        levels: list[Verdict],
+        facts: StoredComparison,
+        decision: Decision,
+    ) -> tuple[Baseline | None, Decision]:
+        live = self.baseline._measurements()
+        today = partial(self._to_store, comparison, compared, keys_of(compared), live)
+        earlier = partial(self._against_earlier, comparison, compared)
+        return updated(owner, today, levels, earlier, facts, decision)
+
+    def _against_earlier(self, comparison: ModelComparison, compared: Compared) -> list[Verdict]:
+        """The verdicts against the earlier model, as far as it still shares half of its rows."""
+        earlier = comparison.against_earlier
+        statuses = {
+            g: earlier.baseline_status(t.metric) for g, t in self._stored_goals(compared).items()
+        }
+        goals = [g for g, x in statuses.items() if x.status == "ready" and x.left >= LEAST_SHARED]
+        return [v for judged in earlier.judge_all(goals, self._evidence).values() for v in judged]
 
     def _read(self, name: MetricName, where: Where, *, compare: bool) -> MetricEstimate:
         metric = built_in(name.name)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 
 from pytest_modelgate.baselines.effective import EffectiveBaseline
 from pytest_modelgate.baselines.files import Files
@@ -17,12 +16,11 @@ from pytest_modelgate.baselines.promotion import (
     decide,
     replaced,
 )
-from pytest_modelgate.baselines.update import updated
 from pytest_modelgate.gate.gate import Compared, Gate, keys_of
+from pytest_modelgate.gate.recorder.base import with_progress
 from pytest_modelgate.goals.grammar import Evidence, Goal
 from pytest_modelgate.judge import stored as rules
 from pytest_modelgate.judge.comparison import ModelComparison, StoredSide
-from pytest_modelgate.judge.constants import LEAST_SHARED
 from pytest_modelgate.judge.outlook import outlook
 from pytest_modelgate.kinds.latency.surroundings import Surroundings
 from pytest_modelgate.kinds.metric import Key
@@ -61,10 +59,11 @@ class StoredGate(Gate):
         """Add the goals of markers. Those that it has already are passed over."""
         self._declare(*(goal for goal in goals if goal not in self._declared))
 
+    @with_progress("judging")
     def conclude(self) -> Conclusion:
         """Judge the test once its body has returned."""
         self._shared.concluded = True
-        comparison, live = self._comparison(), self.baseline._measurements()
+        comparison = self._comparison()
         if not self._declared and not self._has_read:
             self.judge()  # refuses, and says why
         result = self._judge(comparison)
@@ -93,9 +92,7 @@ class StoredGate(Gate):
         conclusion = Conclusion(shown(result), history)
         if not self._mode.writes or not result.passed:
             return conclusion
-        today = partial(self._to_store, comparison, compared, keys_of(compared), live)
-        earlier = partial(self._against_earlier, comparison, compared)
-        new, decision = updated(self._owner, today, levels, earlier, facts, decision)
+        new, decision = self._updated(self._owner, comparison, compared, levels, facts, decision)
         return replace(conclusion, decision=decision, files=encode(new) if new else None)
 
     def _against_overruled(
@@ -124,15 +121,6 @@ class StoredGate(Gate):
                 )
         return replaced(result, instead)
 
-    def _against_earlier(self, comparison: ModelComparison, compared: Compared) -> list[Verdict]:
-        """The verdicts against the earlier model, as far as it still shares half of its rows."""
-        earlier = comparison.against_earlier
-        statuses = {
-            g: earlier.baseline_status(t.metric) for g, t in self._stored_goals(compared).items()
-        }
-        goals = [g for g, x in statuses.items() if x.status == "ready" and x.left >= LEAST_SHARED]
-        return [v for judged in earlier.judge_all(goals, self._evidence).values() for v in judged]
-
     def _what_rows_tell(self, compared: Compared, levels: list[Verdict]) -> tuple[str, ...]:
         targets = {
             t.text: replace(t, default_evidence=self._evidence)
@@ -150,8 +138,7 @@ class StoredGate(Gate):
         self, comparison: ModelComparison, compared: Compared
     ) -> tuple[list[Verdict], tuple[str, ...]]:
         """Verdicts cover only the rows that the baseline has, but the next baseline has all."""
-        alone, goals = comparison.against({}), self._stored_goals(compared)
-        levels = [alone.judge(goal, self._evidence)[0] for goal in goals]
+        levels, goals = self._levels(comparison.against({}), compared), self._stored_goals(compared)
         shown = dict.fromkeys(
             f"{v.metric} {target.show(v.value)}"
             for v, target in zip(levels, goals.values(), strict=True)

@@ -70,6 +70,11 @@ def first_baseline(verdict: Verdict) -> Verdict:
     return replace(verdict, status="pass", code="first_baseline", reason=reason)
 
 
+def leading(verdicts: Iterable[Verdict]) -> Verdict | None:
+    """The whole of the optimizing goal, which comes first, or else of the first relative goal."""
+    return next((v for v in verdicts if v.slice is None and v.change is not None), None)
+
+
 def clear_gains(verdicts: Iterable[Verdict]) -> list[Verdict]:
     """The gains that can promote a model: on the optimizing goal, or else on any whole."""
     wholes = [v for v in verdicts if v.slice is None and v.change is not None]

@@ -162,6 +162,11 @@ class MeasurementKind(ABC, Generic[M]):
         """Refuse a measurement that a later one could not be paired with."""
 
     @classmethod
+    def needs_goals(cls, measured: M) -> bool:
+        """Whether what is stored of it is of no use unless goals say what to keep."""
+        return False
+
+    @classmethod
     def worth_keeping(cls, measured: M) -> bool:
         """Whether to store it although no goal compares it yet."""
         return False

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pytest_modelgate import results
 from pytest_modelgate.errors import GateError
-from pytest_modelgate.judge.stored import clear_gains
+from pytest_modelgate.judge.stored import clear_gains, is_worse, leading
 from pytest_modelgate.reports.notebook import notebook_table
 from pytest_modelgate.reports.run import GateReport, RunReport
 from pytest_modelgate.reports.terminal import render
@@ -17,10 +17,8 @@ from pytest_modelgate.reports.writing import check_ending, write_report
 class Result(results.Result):
     """Every verdict of one gate. Ask `passed`: a Result has no truth value."""
 
-    @property
-    def improved(self) -> bool:
-        """Whether it passed with a clear gain: on the optimizing metric, if there is one."""
-        return self.passed and bool(clear_gains(self.deciding))
+    improved: bool = False
+    """Whether the model has earned the baseline's place: it passed, with a clear gain."""
 
     def save(self, path: str | os.PathLike[str], *, title: str = "gate") -> None:
         """Write a `.json`, `.md` or `.html` report, in which the gate goes by `title`."""
@@ -35,6 +33,11 @@ class Result(results.Result):
         return notebook_table(self)
 
 
-def shown(result: results.Result) -> Result:
-    own = {field.name: getattr(result, field.name) for field in fields(result)}
-    return Result(**{**own, "text": render(result)})
+def shown(result: results.Result, *, promoted: bool | None = None) -> Result:
+    """`promoted` is what an update would do with a stored baseline, where that is known."""
+    if promoted is None:
+        first = leading(result.deciding)
+        worse = first is not None and is_worse(first, repeatable=True)
+        promoted = bool(clear_gains(result.deciding)) and not worse
+    own = {field.name: getattr(result, field.name) for field in fields(results.Result)}
+    return Result(**{**own, "text": render(result)}, improved=result.passed and promoted)

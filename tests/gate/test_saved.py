@@ -65,6 +65,70 @@ def test_lost_rows_are_stale_unless_they_are_expected_to_turn_over(tmp_path):
     assert judged(model(100, slice(100, None), baseline=tmp_path, rolling=True)).passed
 
 
+def by_half(first, second, **options):
+    """A model with so many errors in each half of the rows."""
+    gate = Gate(**options)
+    gate.optimize("accuracy", by="half")
+    y_pred = wrong_on(TRUTH, [*first, *(500 + row for row in second)])
+    gate.predictions(y_true=TRUTH, y_pred=y_pred, slices={"half": np.arange(1000) // 500})
+    return gate
+
+
+def test_saving_each_improvement_lets_no_slice_sink(tmp_path):
+    by_half(range(400), range(50)).save(tmp_path)
+    passed = []
+    for step in range(1, 6):  # each gains much on one half, and loses within noise on the other
+        gate = by_half(range(400 - 60 * step), range(50 + 4 * step), baseline=tmp_path)
+        passed.append((result := gate.judge()).passed)
+        if result.improved:
+            gate.save(tmp_path)
+    assert passed[0]
+    assert not passed[-1]
+    history = json.loads((tmp_path / "baseline.json").read_text())["history"]
+    assert [entry["action"] for entry in history[:2]] == ["recorded", "promoted"]
+
+
+@pytest.mark.parametrize("stored", [True, False])
+def test_a_gain_on_a_second_goal_is_no_improvement_if_the_first_is_worse(tmp_path, stored):
+    ones, zeros = (np.flatnonzero(label == TRUTH) for label in (1, 0))
+    old, new = wrong_on(TRUTH, [*ones[:50], *zeros[:100]]), wrong_on(TRUTH, ones[:52])
+    first = Gate()
+    first.predictions(y_true=TRUTH, y_pred=old)
+    first.save(tmp_path)
+    gate = Gate(baseline=tmp_path if stored else None)
+    gate.satisfice("recall >= baseline", "precision >= baseline")
+    gate.predictions(y_true=TRUTH, y_pred=new)
+    if not stored:
+        gate.baseline.predictions(y_true=TRUTH, y_pred=old)
+    result = gate.judge()
+    assert (result.passed, result.verdicts[1].improved, result.improved) == (True, True, False)
+
+
+def test_one_run_does_not_earn_the_place_of_several(tmp_path):
+    champion = Gate()
+    for run in range(3):
+        champion.predictions(y_true=TRUTH, y_pred=wrong_on(TRUTH, range(200 + run)), run=run)
+    champion.save(tmp_path)
+    gate = Gate(baseline=tmp_path)
+    gate.predictions(y_true=TRUTH, y_pred=TRUTH)
+    result = judged(gate)
+    assert (result.verdicts[0].improved, result.improved) == (True, False)
+
+
+def test_text_is_saved_only_with_the_goals_that_say_what_to_count(tmp_path):
+    def transcriber(**options):
+        gate, said = Gate(**options), [f"word {number}" for number in range(60)]
+        gate.predictions(y_true=said, y_pred=["word 1"] * 60)
+        return gate
+
+    gate = transcriber()
+    with pytest.raises(GateError, match="Declare them before saving"):
+        gate.save(tmp_path)
+    gate.optimize("wer")
+    gate.save(tmp_path)
+    assert judged(transcriber(baseline=tmp_path), "wer").passed
+
+
 def test_the_winner_is_saved(tmp_path):
     gate = Gate()
     gate.optimize("accuracy")

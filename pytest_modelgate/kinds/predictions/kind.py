@@ -97,6 +97,12 @@ class PredictionsKind(RowKind[Predictions]):
         return replace(stored, columns={**stored.columns, **counts})
 
     @classmethod
+    def needs_goals(cls, measured: Any) -> bool:
+        """Most true labels are texts of their own, so they are no classes."""
+        truth = measured.truth
+        return isinstance(truth, Coded) and len(truth.names) > max(2, len(truth) / 2)
+
+    @classmethod
     def load(cls, stored: Stored) -> Any:
         if isinstance(settings := stored.about.get("settings"), dict) and SETTING in settings:
             return MultiLabelKind.load(stored)
