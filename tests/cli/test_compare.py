@@ -1,16 +1,21 @@
 """`modelgate compare` on files."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from harness import DATA, labels, needs_data, wrong_on
+from harness import DATA, ROOT, labels, needs_data, wrong_on
 
 from pytest_modelgate import Gate
 from pytest_modelgate.cli import main
+from pytest_modelgate.inputs import eval_logs
+from pytest_modelgate.inputs.eval_logs.base import parsed
 
+LOGS = ROOT / "tests" / "inputs" / "eval_logs" / "logs"
 COLUMNS = ["--id", "id", "--y-true", "label", "--y-pred", "pred"]
 
 
@@ -27,7 +32,10 @@ def compare(tmp_path, monkeypatch, capsys):
         table[["id", "pred"]][::-1].to_json(f"{name}.jsonl", orient="records", lines=True)
 
     def run(*arguments):
-        code = main(["compare", *map(str, arguments)])
+        try:
+            code = main(["compare", *map(str, arguments)])
+        except SystemExit as stop:
+            code = stop.code
         return code, "".join(capsys.readouterr())
 
     return run
@@ -78,6 +86,14 @@ def test_a_score_whose_name_suggests_a_cost_needs_its_direction(compare):
         ("old.csv --satisfice acuracy>0.5", "Did you mean 'accuracy'"),
         ("old.csv --satisfice f1>0.5 --by region", "no column 'region'"),
         ("old.csv --satisfice f1>0.5 --report gate.txt", "End it in"),
+        ("worse.csv --baseline old.csv --satisfice f1>0.5", "No goal compares with old.csv"),
+        ("old.csv --baseline ./old.csv --optimize f1", "is its own baseline"),
+        ("old.csv --satisfice ndcg>0.5", "These columns do not give ndcg"),
+        ("old.csv --satisfice roc_auc>0.5", "there is no --y-score."),
+        ("old.csv --optimize f1>0.5", "write --satisfice 'f1>0.5'"),
+        ("old.csv --satisfice f1>0.5 --by y_pred=", "--by: there is no column 'y_pred='"),
+        ("old.csv --satisfice f1>0.5 --task quiz", "--task picks from an eval log"),
+        ("old.csv --satisfice f1>0.5 --sample site", "--sample belongs to --scores"),
     ],
 )
 def test_bad_input_exits_with_2_and_leaves_no_old_report(compare, tmp_path, arguments, message):
@@ -85,6 +101,48 @@ def test_bad_input_exits_with_2_and_leaves_no_old_report(compare, tmp_path, argu
     code, text = compare("--report", "gate.md", *arguments.split(), *COLUMNS)
     assert (code, (tmp_path / "gate.md").exists()) == (2, False)
     assert message in text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--optimize", "accuracy", "--optimize", "f1"], "give --optimize once"),
+        (["--baseline", ""], "the path is empty"),
+        (["old.csv"], "goes after --baseline"),
+        (["--y_score", "p"], "Did you mean --y-score?"),
+    ],
+)
+def test_a_slip_in_the_options_is_never_passed_over(compare, arguments, message):
+    code, text = compare("same.csv", *COLUMNS, *arguments)
+    assert code == 2 and message in text
+
+
+def test_files_with_other_rows_are_told_what_to_do(compare):
+    pd.read_csv("same.csv")[:900].to_csv("short.csv", index=False)
+    code, text = compare("short.csv", "--baseline", "old.csv", *COLUMNS, "--optimize", "f1")
+    assert code == 1 and "Both files need the same ids and labels" in text
+
+
+def test_two_prompts_of_one_log_are_parsed_once(compare, monkeypatch):
+    reads = []
+    monkeypatch.setattr(eval_logs, "parsed", lambda *x: reads.append(x) or parsed(*x))
+    log, score = LOGS / "promptfoo.json", ["--scores", "score", "--optimize", "score"]
+    tasks = ["--task", "Long: {{word}}", "--baseline-task", "Short: {{word}}"]
+    assert "0.333 -> " in compare(log, "--baseline", log, *score, *tasks)[1]
+    assert len(reads) == 1
+
+
+def test_a_log_that_was_cut_short_says_so(compare):
+    Path("cut.json").write_bytes((LOGS / "inspect.json").read_bytes()[:-100])
+    code, text = compare("cut.json", "--scores", "choice", "--satisfice", "choice>0")
+    assert code == 2 and "The log was cut short" in text
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["compare", "--help"]])
+def test_help_imports_no_numpy(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "pytest_modelgate.cli", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "usage: modelgate" in done.stdout and "numpy" not in done.stderr
 
 
 def test_a_report_never_replaces_an_input(compare, tmp_path):

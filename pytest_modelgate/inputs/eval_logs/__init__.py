@@ -10,11 +10,14 @@ import pandas as pd
 
 from pytest_modelgate.errors import GateError, some
 from pytest_modelgate.inputs.eval_logs import inspect_ai, lm_eval, promptfoo
-from pytest_modelgate.inputs.eval_logs.base import Log, as_frame, read_json, reading
+from pytest_modelgate.inputs.eval_logs.base import Log, as_frame, parsed, reading
+from pytest_modelgate.inputs.files.base import read_utf8
 
 T = TypeVar("T")
 
 _LOG_NAME = re.compile(r"[^.].*\.(eval|jsonl?(\.gz|\.bz2|\.xz)?)", re.IGNORECASE)
+_TELLING_KEYS = (b'"eval"', b'"promptIdx"', b'"resps"', b'"configs"')
+"""A file with none of these is no log, which shows without parsing it."""
 _MOST_LISTED = 100
 
 
@@ -32,7 +35,29 @@ def read_eval_log(
     prompts count as tasks, and its providers as models.
     """
     given = Path(path).expanduser()
-    logs = _chosen(_logs_in(given), "model", model, lambda log: log.model, given)
+    if not given.exists():
+        raise GateError(
+            f"There is no file {str(given)!r}. A relative path starts from {Path.cwd()}."
+        )
+    if not (logs := _logs_in(given)):
+        raise GateError(
+            f"{given} holds no log of lm-evaluation-harness, Inspect or promptfoo. Any other table "
+            "of scores goes straight to scores(path, ...)."
+        )
+    return table_of(logs, given, task, model, filter)
+
+
+def find_logs(path: Path) -> list[Log]:
+    """The logs in a file or folder. A plain table has none."""
+    may_have = path.is_dir() or (path.exists() and _LOG_NAME.fullmatch(path.name))
+    return _logs_in(path) if may_have else []
+
+
+def table_of(
+    logs: list[Log], given: Path, task: str | None, model: str | None, filter: str | None
+) -> pd.DataFrame:
+    """The samples of the one that is meant, among the logs that were found at a path."""
+    logs = _chosen(logs, "model", model, lambda log: log.model, given)
     log, *others = _chosen(logs, "task", task, lambda log: log.task, given)
     if others:
         files = ", ".join(str(x.path.relative_to(given)) for x in (log, *others)[:_MOST_LISTED])
@@ -49,29 +74,19 @@ def read_eval_log(
     return frame
 
 
-def is_eval_log(path: Path) -> bool:
-    """Whether a path is one for `read_eval_log`, and not a plain table."""
-    try:
-        return bool((path.is_dir() or _LOG_NAME.fullmatch(path.name)) and _logs_in(path))
-    except GateError:
-        return path.suffix.lower() == ".eval"
-
-
 def _logs_in(path: Path) -> list[Log]:
-    if not path.exists():
-        raise GateError(
-            f"There is no file {str(path)!r}. A relative path starts from {Path.cwd()}."
-        )
     files = [path]
     if path.is_dir():
         inside = (*path.glob("*"), *path.glob("[!.]*/*"))
         files = sorted(x for x in inside if _LOG_NAME.fullmatch(x.name) and x.is_file())
-    if not (logs := list(dict.fromkeys(log for file in files for log in _logs_of(file)))):
-        raise GateError(
-            f"{path} holds no log of lm-evaluation-harness, Inspect or promptfoo. Any other table "
-            "of scores goes straight to scores(path, ...)."
-        )
-    return logs
+    logs: list[Log] = []
+    covered: set[Path] = set()
+    for file in files:
+        if file not in covered:  # lm-eval's results bring the samples of all their tasks
+            found = _logs_of(file)
+            logs += found
+            covered.update(log.path for log in found)
+    return list(dict.fromkeys(logs))
 
 
 def _logs_of(path: Path) -> list[Log]:
@@ -80,7 +95,10 @@ def _logs_of(path: Path) -> list[Log]:
             return inspect_ai.archive_logs(path)
         if logs := lm_eval.named_logs(path):
             return logs
-        content = read_json(path)
+        text = read_utf8(path, "utf-8")
+        if not any(key in text for key in _TELLING_KEYS):
+            return []
+        content = parsed(text, path)
         return next(
             filter(None, (x.logs(path, content) for x in (inspect_ai, lm_eval, promptfoo))), []
         )

@@ -38,8 +38,12 @@ class Log:
 
 
 def read_json(path: Path) -> Any:
+    return parsed(read_utf8(path, "utf-8"), path)
+
+
+def parsed(content: bytes, path: Path) -> Any:
     """A JSON document, or the list of a file's lines."""
-    content, number = read_utf8(path, "utf-8"), 0
+    number = 0
     try:
         try:
             return json.loads(content)
