@@ -1,0 +1,1 @@
+"""The features that interfaces.py times, and their simulated files."""
