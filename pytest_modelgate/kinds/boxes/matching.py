@@ -116,10 +116,17 @@ class Matcher:
         detections = detections[stable_order(self._rows[detections])]
         counts, firsts = sizes[own[detections]], (np.cumsum(sizes) - sizes)[own[detections]]
         cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _PAIRS)) + 1
+        left, true_left = self._boxes[self._order, 0], self._true.numbers[:, 0].copy()
+        right, true_right = left + self._boxes[self._order, 2], true_left + self._true.numbers[:, 2]
         pairs = []
         for start, end in pairwise([0, *cuts.tolist(), len(counts)]):
             found = np.repeat(detections[start:end], counts[start:end])
             true = members[np.repeat(firsts[start:end], counts[start:end]) + _places(found)]
+            # In a crowded image, most pairs do not even meet from left to right.
+            meet = np.flatnonzero(
+                (left[found] < true_right[true]) & (true_left[true] < right[found])
+            )
+            found, true = found[meet], true[meet]
             boxes = self._boxes.take(self._order[found], axis=0)
             overlap = _overlap(boxes, self._true.numbers.take(true, axis=0))
             found, true, overlap = (x[overlap >= OVERLAPS[0]] for x in (found, true, overlap))
