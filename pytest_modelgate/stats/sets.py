@@ -25,10 +25,10 @@ class Labelled:
     rows: Array
     labels: Array
     """Places in `names`."""
-    flags: Array
-    """TRUE, FOUND or both."""
+    marks: Array
+    """How each occurs in its row: as flags, TRUE, FOUND or both, or as a few counts."""
     fingerprints: Array
-    """Of each row's found labels."""
+    """Equal for two models' rows that count alike."""
     names: Array
     ndim = 1
 
@@ -39,7 +39,7 @@ class Labelled:
         place = np.full(len(self), -1)
         place[rows] = np.arange(len(rows))
         kept = place[self.rows] >= 0
-        own = place[self.rows[kept]], self.labels[kept], self.flags[kept]
+        own = place[self.rows[kept]], self.labels[kept], self.marks[kept]
         return Labelled(*own, self.fingerprints[rows], self.names)
 
     def __ne__(self, other: Any) -> Any:
@@ -53,10 +53,20 @@ class Labelled:
         return Labelled(
             np.append(first.rows, second.rows + len(first)),
             np.append(first.labels, codes[len(first.names) :][second.labels]),
-            np.append(first.flags, second.flags),
+            np.concatenate([first.marks, second.marks]),
             np.append(first.fingerprints, second.fingerprints),
             names,
         )
+
+    def by_row(self, *values: Array) -> Terms:
+        return tuple(np.bincount(self.rows, x, len(self)).astype(float, copy=False) for x in values)
+
+    def keys(self, design: Design) -> tuple[Array, Design]:
+        """A number for each label in each slice, and the layout of those numbers."""
+        key, width = self.labels, max(len(self.names), 1)
+        key = key if design.slice is None else design.slice[self.rows].astype(np.intp) * width + key
+        key, used = compact(key, design.slices * width)
+        return key, Design(len(used), design.slices, used // width)
 
 
 @dataclass(frozen=True)
@@ -99,15 +109,12 @@ def mean_of_labels(mix: float, by_support: bool, terms: tuple[Any, ...], design:
     A label that is found and never true scores 0, except for recall, where it does not count.
     """
     labelled: Labelled = terms[0]
-    row, key, width = labelled.rows, labelled.labels, max(len(labelled.names), 1)
-    key = key if design.slice is None else design.slice[row].astype(np.intp) * width + key
-    key, used = compact(key, design.slices * width)
-    layout = Design(len(used), design.slices, used // width)
+    row, (key, layout) = labelled.rows, labelled.keys(design)
     # The tables from here on have a line for each value of the flags, and a column for each key.
-    cell, flags = labelled.flags * len(used) + key, np.arange(4)[:, None]
+    cell, flags = labelled.marks * layout.size + key, np.arange(4)[:, None]
     true, found = flags & TRUE > 0, flags & FOUND > 0
     hits, size = true & found, mix * true + (1 - mix) * found
-    count = mass = np.bincount(cell, minlength=4 * len(used)).reshape(4, -1)
+    count = mass = np.bincount(cell, minlength=4 * layout.size).reshape(4, -1)
     if design.weight is not None:
         mass = np.bincount(cell, design.weight[row], count.size).reshape(4, -1)
     all_hits, all_true, all_size = ((x * mass).sum(axis=0) for x in (hits, true, size))
@@ -125,9 +132,9 @@ def mean_of_labels(mix: float, by_support: bool, terms: tuple[Any, ...], design:
         effect -= size * ((all_true == 0) * inverse * part * layout.spread(value) / 2)
     # With no found rows to stand on, a label's precision rests on its true ones.
     rests = size * (part * inverse) + true * over(part * (all_size == 0), all_true)
-    by_entry = effect.take(cell), rests.take(cell), labelled.flags & TRUE
-    influence, share, basis = (np.bincount(row, x, design.size) for x in by_entry)
-    return Fit(value, influence, share, basis)
+    by_entry = effect.take(cell), rests.take(cell), labelled.marks & TRUE
+    influence, share, basis = labelled.by_row(*by_entry)
+    return Fit(np.where(value > 1 - 1e-11, 1.0, value), influence, share, basis)
 
 
 def over(numerator: Array, denominator: Array) -> Array:

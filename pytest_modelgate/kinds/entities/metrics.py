@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,11 +16,9 @@ from pytest_modelgate.kinds.rows.items import Items
 from pytest_modelgate.kinds.rows.view import RowView
 from pytest_modelgate.stats.design import Array, Design, Terms
 from pytest_modelgate.stats.influence import Fit
-from pytest_modelgate.stats.sets import OnSets, over, pooled
+from pytest_modelgate.stats.sets import Labelled, OnSets, over, pooled
 
 ENTITIES = Key("entities")
-MOST_CELLS = 10**8
-"""The most sentences times types for a macro average."""
 
 _MIX = {"f1": 0.5, "precision": 0.0, "recall": 1.0}
 """Each metric divides the hits by this share of the true entities and the rest of those found."""
@@ -36,7 +35,7 @@ def find(name: str, label: str | None) -> Metric | None:
     return share_metric(
         name,
         True,
-        lambda view: view.by_type() if macro else view.counts(label),
+        lambda view: (view.by_type,) if macro else view.counts(label),
         OnSets(fit, UNIT_SPAN, discrete=True, counts=not macro, undefined=undefined),
         key=ENTITIES,
         counts="sentences",
@@ -63,20 +62,18 @@ class EntityView(RowView):
             )
         return tuple(x.only(x.names == np.uint64(wanted)).lengths for x in self._sets)
 
-    def by_type(self) -> Terms:
-        """The same counts, each as a matrix with a column for each type."""
-        types, size = self._types(), self._today.size
-        if size * len(types) > MOST_CELLS:
-            raise GateError(
-                f"a macro average takes at most {MOST_CELLS:,} sentences times types, and there "
-                f"are {size:,} and {len(types):,}. Leave out _macro, or name single types."
-            )
-        matrices = []
-        for items in self._sets:
-            matrix = np.zeros((size, len(types)), np.min_scalar_type(items.lengths.max()), "F")
-            np.add.at(matrix, (items.rows, types.searchsorted(items.names)), 1)
-            matrices.append(matrix)
-        return tuple(matrices)
+    @cached_property
+    def by_type(self) -> Labelled:
+        """The same counts for each type that a sentence has."""
+        labels, types = pd.factorize(np.concatenate([x.names for x in self._sets]), sort=True)
+        width, sizes = max(len(types), 1), [len(x.names) for x in self._sets]
+        keys = np.concatenate([x.rows for x in self._sets]) * width + labels
+        keys, entry = np.unique(keys, return_inverse=True)
+        parts = np.split(entry, np.cumsum(sizes)[:-1])
+        counts = np.column_stack([np.bincount(x, minlength=len(keys)) for x in parts])
+        rows, labels = np.divmod(keys, width)
+        items = Items(np.bincount(rows, minlength=self._today.size), types[labels], counts)
+        return Labelled(rows, labels, counts, items.fingerprints(), types)
 
     def scores(self, name: str, weight: Array) -> tuple[Array, Array]:
         """For each type, the value of the metric `name` and the weight of its true entities."""
@@ -93,27 +90,23 @@ class EntityView(RowView):
         return found.only(right), true, found
 
 
-def _macro(mix: float, terms: Terms, design: Design) -> Fit:
+def _macro(mix: float, terms: tuple[Any, ...], design: Design) -> Fit:
     """The mean over the types that are true or found in a slice, with 0 for 0 of 0, as seqeval."""
-    spread = design.spread
-    total, types = np.zeros(design.slices), np.zeros(design.slices)
-    influence, share, invented = (np.zeros(design.size) for _ in range(3))
-    for columns in zip(*(term.T for term in terms), strict=True):
-        hits, true, found = (x.astype(float) for x in columns)
-        size = mix * true + (1 - mix) * found
-        all_true, all_found = design.total(true), design.total(found)
-        inverse = over(np.ones(()), mix * all_true + (1 - mix) * all_found)
-        score = design.total(hits) * inverse
-        total += score
-        types += all_true + all_found > 0
-        # A type in few sentences could as well be in none, and score 0: a jump that no slope shows.
-        steady = 1 - np.exp2(1 - np.fmax(design.add(size > 0), 1))
-        influence += (hits - spread(score * steady) * size) * spread(inverse)
-        share += size * spread(inverse)
-        invented += found * spread(over(all_true == 0, all_found))
+    labelled: Labelled = terms[0]
+    row, (key, layout), spread = labelled.rows, labelled.keys(design), design.spread
+    hits, true, found = labelled.marks.T
+    weight = 1.0 if design.weight is None else design.weight[row]
+    all_hits, all_true, all_found = (np.bincount(key, x * weight) for x in (hits, true, found))
+    size = mix * true + (1 - mix) * found
+    inverse = over(np.ones(()), mix * all_true + (1 - mix) * all_found)
+    score = all_hits * inverse
+    total, types = layout.add(score), layout.add(all_true + all_found > 0)
+    # A type in few sentences could as well be in none, and score 0: a jump that no slope shows.
+    steady = 1 - np.exp2(1 - np.fmax(np.bincount(key, size > 0), 1))
+    effect = (hits - (score * steady)[key] * size) * inverse[key]
     # So is the 0 with which a type that is only found joins the mean.
-    influence -= invented * spread(total / types) / 2
-    true = terms[1].sum(axis=1, dtype=float)
+    effect -= found * (over(all_true == 0, all_found) * layout.spread(total / types) / 2)[key]
+    influence, share, true = labelled.by_row(effect, size * inverse[key], true)
     share = np.where(spread(design.total(share)) > 0, share, true)
     value = np.where(design.total(true) > 0, total / types, np.nan)
     return Fit(value, influence / spread(types), share / spread(design.total(share)), true)

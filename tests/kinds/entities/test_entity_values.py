@@ -168,3 +168,9 @@ def test_wnut_2017():
         true, found = ([[x.split()[k] for x in b.splitlines()] for b in blocks] for k in (1, 2))
         assert_equal_to(reports["conlleval_mode"], tagged(true, found))
         assert_equal_to(reports["strict_iob2"], tagged(true, found, scheme="IOB2"))
+
+
+def test_a_macro_average_takes_as_many_types_as_sentences():
+    true = [[(0, 1, f"Q{row}")] for row in range(12_000)]
+    found = true[:9_000] + [[]] * 3_000
+    assert tagged(true, found).estimate("entity_f1_macro").value == pytest.approx(0.75)

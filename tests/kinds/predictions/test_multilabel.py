@@ -327,3 +327,16 @@ def test_ecg_findings_give_scikit_learns_values():
             check_ecg(gate, own[f"at_{title}"], truth, score > threshold)
         wanted = [own["roc_auc_macro"], own["average_precision_macro"]]
         assert values(gate, ["roc_auc", "average_precision"]) == pytest.approx(wanted, abs=1e-9)
+
+
+def test_a_mean_over_no_labels_blocks():
+    gate = Gate()
+    for model, first in ((gate, ["koi"]), (gate.baseline, [])):
+        rest = [[]] * 9
+        slices = {"blank": [False] + [True] * 9}
+        model.predictions(
+            y_true=[["koi"], *rest], y_pred=[first, *rest], multilabel=True, slices=slices
+        )
+    gate.satisfice("f1_macro >= baseline", where={"blank": True})
+    (verdict,) = gate.judge().verdicts
+    assert not verdict.passed and "there are no true labels" in verdict.reason

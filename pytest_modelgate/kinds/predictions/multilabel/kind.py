@@ -39,6 +39,7 @@ class MultiLabelKind(ItemKind[LabelSets]):
     def __init__(self, measured: LabelSets, baseline: LabelSets | None) -> None:
         super().__init__(measured, baseline)
         self._forms: dict[Metric, Metric] = {}
+        self._by_labels: dict[object, tuple[str, Array, Array]] = {}
 
     @classmethod
     def merge(cls, parts: Sequence[LabelSets]) -> LabelSets:
@@ -102,13 +103,13 @@ class MultiLabelKind(ItemKind[LabelSets]):
         lines = list(super().explain(target, verdict).details)
         if verdict.passed or not self._covers_all_labels(target.metric):
             return Explanation(lines)
-        chosen = self.measured.selected(target.goal.where)
-        name, values, _ = self._by_label(target.metric, chosen, old=False)
         if not target.compares:
+            chosen = self.measured.selected(target.goal.where)
+            name, values, _ = self._by_label(target.metric, chosen, old=False)
             weakest = (k for k in np.argsort(values, kind="stable") if values[k] < 1)
             shown = some(f"{self._names[k]} ({values[k]:.3f})" for k in weakest)
             lines += [f"weakest labels by {name}: {shown}"] if shown else []
-        found = np.setdiff1d(self.measured.found.names, self.measured.true.names)
+        found = pd.Index(self.measured.found.names).difference(pd.Index(self.measured.true.names))
         if invented := sorted(str(self.measured.names[hashed]) for hashed in found.tolist()):
             lines.append(f"predicted labels that no row has: {some(invented)}")
         return Explanation(lines)
@@ -197,6 +198,11 @@ class MultiLabelKind(ItemKind[LabelSets]):
 
     def _by_label(self, metric: Metric, chosen: Array, *, old: bool) -> tuple[str, Array, Array]:
         """A metric of one label, its value for each, and what each costs the whole."""
+        if (key := (metric, chosen.tobytes(), old)) not in self._by_labels:
+            self._by_labels[key] = self._each_label(metric, chosen, old)
+        return self._by_labels[key]
+
+    def _each_label(self, metric: Metric, chosen: Array, old: bool) -> tuple[str, Array, Array]:
         weight = chosen * (1.0 if self.measured.weight is None else self.measured.weight)
         if ranking.find(metric.name, None):
             terms = tuple(x[weight > 0] for x in self._terms_of(metric, old=old))

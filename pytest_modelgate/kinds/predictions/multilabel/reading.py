@@ -68,7 +68,7 @@ def read_label_sets(
     listed = _listed(declared and even(declared), columns, even(marks["y_true"].names or ()))
     of_column = {k: _of_columns(k, *x, listed or []) for k, x in columns.items()}
     labels = {k: of_column[k] if x.width else even(x.names or ()) for k, x in marks.items()}
-    if listed is not None:
+    if listed is not None and not marks["y_true"].width:
         truth, names = marks["y_true"], objects(labels["y_true"])
         unlisted = ~np.isin(_hashes(labels["y_true"]), _hashes(listed))
         problem = f"have {some(map(repr, names[unlisted]))}, which classes= lacks"
@@ -86,7 +86,8 @@ def read_label_sets(
             limits = _thresholds(threshold, listed, even)
             above = score >= np.array(limits, score.dtype if score.dtype.kind == "f" else float)
             sets["y_pred"] = _items(size, *np.divmod(np.flatnonzero(above), len(listed)), listed)
-    every = [*labels.get("y_pred", ()), *labels["y_true"], *(listed or ())]
+    every = [x for own in reversed(labels.values()) if own is not listed for x in own]
+    every += listed or ()
     return LabelSets(
         size,
         outputs,
