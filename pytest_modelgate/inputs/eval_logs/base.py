@@ -1,7 +1,8 @@
 """What the readers of evaluation logs share."""
 
+import io
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 
 from pytest_modelgate.errors import GateError
 from pytest_modelgate.inputs.files.base import read_utf8
+from pytest_modelgate.inputs.garbage import collector_paused
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,12 @@ class Log:
     rows: Callable[[], Sequence[Row]] = field(compare=False)
 
 
-def read_json(path: Path) -> Any:
-    return parsed(read_utf8(path, "utf-8"), path)
+def read_json(path: Path, unread: Collection[str] = ()) -> Any:
+    return parsed(read_utf8(path, "utf-8"), path, unread)
 
 
-def parsed(content: bytes, path: Path) -> Any:
-    """A JSON document, or the list of a file's lines."""
+def parsed(content: bytes, path: Path, unread: Collection[str] = ()) -> Any:
+    """A JSON document, or the list of a file's lines. Lines let go of their `unread` keys."""
     number = 0
     try:
         try:
@@ -51,9 +53,11 @@ def parsed(content: bytes, path: Path) -> Any:
             if error.msg != "Extra data":
                 raise
         records = []
-        for number, line in enumerate(content.split(b"\n")):  # noqa: B007
+        for number, line in enumerate(io.BytesIO(content)):  # noqa: B007
             if line.strip():
-                records.append(json.loads(line))
+                records.append(record := json.loads(line.rstrip()))
+                for key in unread:
+                    record.pop(key, None)
     except json.JSONDecodeError as error:
         raise GateError(
             f"{path}, line {number + error.lineno:,}: this is not JSON ({error.msg}). The log was "
@@ -66,7 +70,8 @@ def parsed(content: bytes, path: Path) -> Any:
 def reading(path: Path) -> Iterator[None]:
     """Turns what a log lacks into an error that names the file."""
     try:
-        yield
+        with collector_paused():
+            yield
     except GateError:
         raise
     except OSError as error:

@@ -14,9 +14,17 @@ from pytest_modelgate.results import Json
 _TIME = r"(\d{4}-\d\d-\d\dT[\d.-]*\d)"
 _SAMPLES = re.compile(rf"samples_(.+)_{_TIME}\.jsonl(?:\.\w+)?")
 _RESULTS = re.compile(rf".+_{_TIME}\.json(?:\.\w+)?")
+_BULK = ("arguments", "resps", "filtered_resps")
+"""The prompts and replies, which take most of a line."""
 _NOT_SCORES = (
-    *("doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter"),
-    *("doc_hash", "prompt_hash", "target_hash"),
+    *_BULK,
+    "doc_id",
+    "doc",
+    "target",
+    "filter",
+    "doc_hash",
+    "prompt_hash",
+    "target_hash",
 )
 _RENAMED = {"perplexity": "loglikelihood"}
 """The harness logs a document's log-likelihood under that name, where higher is better."""
@@ -75,7 +83,7 @@ def _task_log(task: str, path: Path, results: Json) -> Log:
 
     def rows() -> list[Row]:
         lines = (
-            read_json(path)
+            read_json(path, _BULK)
             if _SAMPLES.fullmatch(path.name)
             else results.get("samples", {}).get(task)
         )
