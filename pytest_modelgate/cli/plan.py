@@ -95,7 +95,7 @@ def _limit(target: Target, arguments: argparse.Namespace) -> Iterator[str]:
             yield f"proven despite {found}: {_size(target, size)}"
     if arguments.expect is not None:
         size = max(needed, _to_prove(target, arguments))
-        at = arguments.expect + " past the limit" * planning.is_percentile(target)
+        at = arguments.expect + (" past the limit" if planning.is_percentile(target) else "")
         yield f"proven {_SURE} at a true {at}: {_size(target, size)}"
         if _is_share(target) and not planning.is_proportion(target) and not arguments.deviation:
             yield f"This treats {target.metric.name} as a share of the {target.metric.counts}."
@@ -149,7 +149,7 @@ def _drop(target: Target, arguments: argparse.Namespace) -> Iterator[str]:
         share = _disagreement(target, arguments.disagreement, max(drops))
         deviations = [math.sqrt(share)] * len(drops)
         assumed = f"just one model is right on {100 * share:.4g}% of the {metric.counts}"
-        assumed += " (--disagreement)" * (arguments.disagreement is None)
+        assumed += " (--disagreement)" if arguments.disagreement is None else ""
         if not planning.is_proportion(target):
             assumed += f", and {metric.name} moves as a share of them does"
     elif metric.counts == HOURS:
