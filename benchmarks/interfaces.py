@@ -26,7 +26,7 @@ from interface_cases.features import FEATURES
 
 START_UP = "start-up"
 COLUMNS = ("record", "pytest", "Gate", "compare")
-LEAST_SECONDS, LEAST_MEGABYTES = 0.25, 20
+LEAST_SECONDS, LEAST_MEGABYTES = 0.15, 20
 """Less than this is within the noise of starting a process."""
 
 PRELUDE = """import os, pickle
@@ -71,7 +71,7 @@ class Cost(NamedTuple):
 
 
 def run(*arguments, model="new"):
-    """A process's cost and output. Its peak includes this one's, which so imports nothing heavy."""
+    """A process's cost and output. Its peak includes this one's: import nothing heavy here."""
     environment = os.environ | {"MODEL": model, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen([sys.executable, *arguments], env=environment, text=True, **pipes) as job:
