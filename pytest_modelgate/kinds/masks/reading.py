@@ -85,6 +85,7 @@ class _Counter:
         self.settings = {"classes": f"{numbers[0]} to {numbers[-1]}" if in_a_row else str(numbers)}
         self.settings |= {"ignore": ", ".join(map(str, void))} if void else {}
         self._listed, self._values = len(named), pd.Index(numbers + void)
+        self._of_bytes = self._values.get_indexer(pd.RangeIndex(256))
 
     def count(self, true: Array, found: Array) -> tuple[Array, Array]:
         """Each class's hits, true pixels and found pixels, and a hash of the true map."""
@@ -118,7 +119,10 @@ class _Counter:
     def _coded(self, values: Array, argument: str, ignored: Array | None = None) -> Array:
         """Each value's column. All void values share the one after the last class."""
         numbers = values if values.dtype.kind == "f" else values.astype(np.int64, copy=False)
-        places = self._values.get_indexer(pd.Index(numbers, copy=False))
+        if values.dtype.kind != "f" and values.min() >= 0 and values.max() < len(self._of_bytes):
+            places = self._of_bytes.take(numbers)
+        else:
+            places = self._values.get_indexer(pd.Index(numbers, copy=False))
         if ignored is not None:
             places[ignored] = len(self.classes)
         if places.min() < 0:
