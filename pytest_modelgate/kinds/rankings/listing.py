@@ -6,6 +6,7 @@ import json
 from collections.abc import Collection, Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -154,33 +155,28 @@ def _from_lists(keys: list[Any], lists: list[Any], value: str) -> Listing:
     source = Source({"query": objects(keys)}, {})
     queries = source.read_ids("query")
     assert queries is not None
-    docs, values, ends = list[Any](), list[Any](), [0]
-    for key, given in zip(keys, lists, strict=True):
-        own = _entries(key, given, value)
-        docs += own[0]
-        values += own[1]
-        ends.append(len(docs))
-    query = np.repeat(np.arange(len(keys)), np.diff(ends))
+    docs, values = zip(*map(_entries, keys, lists, [value] * len(keys)), strict=True)
+    query = np.repeat(np.arange(len(keys)), list(map(len, docs)))
     no_docs = Ids(np.zeros(0, np.uint64))
     listing = Listing(queries, query, no_docs, np.zeros(0), source, np.arange(len(keys)))
     if not len(query):
         return listing
     flat = Source(None, {})
     flat.ids = Ids(queries.hashes[query], tuple(x.iloc[query] for x in queries.names))
-    names = flat.keys(np.fromiter(docs, object, len(docs)), "doc")
+    names = flat.keys(np.fromiter(chain.from_iterable(docs), object, len(query)), "doc")
     if (ids := names.names[0]).dtype.kind == "f" and (ids % 1).any():
         raise GateError(f"its lists hold fractions, which are no document ids. {FORMS}")
     try:
-        numbers = np.fromiter(values, float, len(values))
+        numbers = np.fromiter(chain.from_iterable(values), float, len(query))
     except (ValueError, TypeError, OverflowError):  # reading them as a column says which
-        numbers = objects(values)
+        numbers = objects(list(chain.from_iterable(values)))
     return replace(listing, docs=names, values=_numbers(flat, numbers, value))
 
 
 def _entries(query: Any, given: Any, value: str) -> tuple[Collection[Any], Collection[Any]]:
     """One query's documents and their values."""
     if isinstance(given, Mapping):
-        return given.keys(), given.values()
+        return given, given.values()
     docs = given if type(given) is list else _as_list(query, given, value)
     if docs and not isinstance(docs[0], _ID_TYPES):
         if all(isinstance(doc, list | tuple) and len(doc) == 2 for doc in docs):
