@@ -1,9 +1,7 @@
 """The forms that boxes come in: COCO's files and objects, and a dict of arrays for each image."""
 
-import gc
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from operator import itemgetter
@@ -16,6 +14,7 @@ import pandas as pd
 from pytest_modelgate.errors import GateError, some
 from pytest_modelgate.inputs.arrays import to_array, to_scalar
 from pytest_modelgate.inputs.files.base import read_utf8
+from pytest_modelgate.inputs.garbage import collector_paused
 from pytest_modelgate.inputs.source import is_path
 from pytest_modelgate.stats.design import Array
 
@@ -46,19 +45,7 @@ class Listing:
     classes: Mapping[Any, str] = field(default_factory=dict)
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Searching a file's many new objects for cycles takes longer than parsing them."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def read_listing(given: Any, argument: str, format: str | None, encoding: str) -> Listing:
     if is_path(given):
         given = _load(Path(given).expanduser(), encoding)
