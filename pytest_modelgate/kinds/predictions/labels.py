@@ -151,6 +151,8 @@ def read_class(name: object, labels: Column) -> object:
 
 
 def _read(raw: Raw, declared: set[object]) -> _Read:
+    if raw.values.dtype in (np.uint8, bool):  # as `Raw.kept` makes them, so they need no copy
+        return _Read(raw, raw.values.to_numpy())
     if raw.is_numeric:
         return _Read(raw, raw.numbers())
     if raw.untyped and _are_measurements(raw) and raw.parsed() is not None:

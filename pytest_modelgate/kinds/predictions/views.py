@@ -332,6 +332,8 @@ class View(RowView):
 
 def _members(coded: Coded, class_hash: int) -> Array:
     found = np.flatnonzero(coded.hashes == np.uint64(class_hash))
+    if found.tolist() == [1] and len(coded.hashes) == 2 and coded.codes.itemsize == 1:
+        return coded.codes.view(bool)
     return coded.codes == int(found[0]) if len(found) else np.zeros(len(coded), dtype=bool)
 
 
