@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from populations import Population
 from scipy.special import ndtri
+from scipy.stats import binomtest
 
 from pytest_modelgate import Gate
 from pytest_modelgate.baselines.effective import EffectiveBaseline
@@ -59,11 +60,19 @@ def hans_runs(random, runs, data, stored=5, by=False, drop=0.0):
         yield blocked(truth, [new], old, by=subcase)
 
 
-def cifar_pairs(random, runs, data):
+def cifar_pairs(random, runs, data, drops, tolerance=None):
+    """The pairs that McNemar's exact test finds to be `drops` at 5%, or else the others.
+
+    With a `tolerance`, the two bare numbers are compared in place of a gate.
+    """
     table = pd.read_csv(data / "cifar10_test_30models.csv")
     models = [table[name].to_numpy() for name in table.columns.drop(["id", "label"])]
     for old, new in permutations(models, 2):
-        yield blocked(table.label.to_numpy(), [new], [old])
+        truth = table.label.to_numpy()
+        lost, won = (int(((a == truth) & (b != truth)).sum()) for a, b in ((old, new), (new, old)))
+        if (lost > won and binomtest(lost, lost + won).pvalue < 0.05) == drops:
+            bare = tolerance is not None and (lost - won) / len(truth) > tolerance
+            yield blocked(truth, [new], [old]) if tolerance is None else bare
 
 
 @cache
@@ -191,7 +200,11 @@ PUBLISHED = {
     "equal: HANS, 5 stored runs and 1 new, by 30 subcases": partial(hans_runs, by=True),
     "equal: HANS, 3 stored runs and 1 new": partial(hans_runs, stored=3),
     "worse: HANS, 5 stored runs, and 1 new that is 6 points lower": partial(hans_runs, drop=0.06),
-    "all ordered pairs of 30 CIFAR-10 models": cifar_pairs,
+    "worse: CIFAR-10 pairs with a significant drop": partial(cifar_pairs, drops=True),
+    "the same, as bare numbers with a tolerance of 0.02": partial(
+        cifar_pairs, drops=True, tolerance=0.02
+    ),
+    "the other ordered pairs of the 30 CIFAR-10 models": partial(cifar_pairs, drops=False),
 }
 
 

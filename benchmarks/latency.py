@@ -1,6 +1,11 @@
 """What a timing costs, how it holds up on a busy machine, and whether its statistics are honest.
 
 python benchmarks/latency.py [overhead] [load] [calibration] [--runs N]
+
+The goal is `latency_p95 <= baseline + 10%`. Under load, a NumPy network of 20 layers is timed
+against itself and against one of 25, while another process streams through memory in bursts. The
+simulated timings are log-logistic with shape 4, and the slower model takes 25% longer. A bare
+comparison is of the p95s of two separate runs.
 """
 
 import argparse

@@ -2,6 +2,11 @@
 
 pip install ".[test]"
 python benchmarks/shift.py [speed] [halves] [sizes] [faults] [noise] [power] [--runs 200] [--cpu]
+
+Rates are of `shift <= 0.1`, and "blocked" counts `fail` and `inconclusive`. Rows are for each set.
+Named tables come with scikit-learn and statsmodels, and the others are simulated. Where categories
+differ, every share moves a little, which is the hardest change to see. The scipy loop is of
+`ks_2samp` and `chi2_contingency`.
 """
 
 import argparse

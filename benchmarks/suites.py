@@ -61,7 +61,7 @@ def speed(folder, cases, repeats):
         ]
         best = pd.DataFrame(times, columns=["name", "wall", "CPU"]).groupby("name").min()
         for clock, (plain, suite) in best.items():
-            print(f"{label}, {clock}: {plain:.1f} s plain, {suite:.1f} s, {suite / plain:.2f}x")
+            print(f"- {label}, {clock}: {plain:.1f} s plain, {suite:.1f} s, {suite / plain:.2f}x")
 
 
 def replayed(folder, old, new):
@@ -83,7 +83,9 @@ def humaneval(folder, data, halves):
         models[model] = table.sort_values("sample").groupby("task_id").passed.agg(list).to_dict()
     every = [tuple(range(10))]
     (verdict,) = replayed(folder, *((passed, every) for passed in models.values()))
-    print("gpt-3.5-turbo against gpt-4: {status}, {baseline:.4f} -> {value:.4f}".format(**verdict))
+    print(
+        "- gpt-3.5-turbo against gpt-4: {status}, {baseline:.4f} -> {value:.4f}".format(**verdict)
+    )
     firsts = random.Random(0).sample(list(combinations(range(10), 5)), halves)
     others = [tuple(sorted({*range(10)} - {*first})) for first in firsts]
     for model, passed in models.items():
@@ -91,7 +93,7 @@ def humaneval(folder, data, halves):
         for at in range(0, halves, 12):
             sides = ((passed, choices[at : at + 12]) for choices in (firsts, others))
             statuses.update(verdict["status"] for verdict in replayed(folder, *sides))
-        print(f"{model}, 5 samples against its other 5: {dict(statuses)}", flush=True)
+        print(f"- {model}, 5 samples against its other 5: {dict(statuses)}", flush=True)
 
 
 def main():

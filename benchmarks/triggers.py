@@ -1,6 +1,10 @@
 """Speed and calibration of the trigger metrics, on simulated detectors.
 
 python benchmarks/triggers.py [speed] [bursts] [calibration]
+
+The goal is "no worse than the baseline". "Blocked" counts `fail` and `inconclusive`, and "covered"
+is how often the 95% interval holds the truth. The size of a burst is geometric, with the mean
+shown. Clustered recordings each have a rate of their own. Memory is the peak beyond the inputs.
 """
 
 import sys
@@ -203,14 +207,12 @@ def table(cases):
         "| twice as bad: fails | value covered | change covered |"
     )
     print("|---|--:|--:|--:|--:|--:|")
-    random, met = np.random.default_rng(0), True
+    random = np.random.default_rng(0)
     for name, simulate, arguments in cases:
         equal, worse = (outcomes(*simulate(random, *arguments, factor)) for factor in (1, 2))
         figures = [*equal[:2], worse[0], *np.minimum(equal[2:], worse[2:])]
-        met &= figures[0] <= 0.05 and min(figures[3:]) >= 0.93
         print(f"| {name} | {' | '.join(f'{figure:.1%}' for figure in figures)} |")
-    print(f"\n{RUNS:,} runs a cell. At most 5% false alarms and at least 93% covered: ", end="")
-    print("met." if met else "NOT met.", end="\n\n")
+    print(f"\n{RUNS:,} runs a cell.\n")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from harness import ROOT
 from markdown_it import MarkdownIt
 
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-OTHERS = [ROOT / "CHANGELOG.md", *ROOT.glob("example_project/*.md"), *ROOT.glob("recipes/*/*.md")]
+OTHERS = [ROOT / "CHANGELOG.md", ROOT / "benchmarks/README.md", *ROOT.glob("recipes/*/*.md")]
 NOT_RUN = "<!-- not run -->"
 
 

@@ -1,4 +1,4 @@
-"""The numbers in the verdict rules. docs/verdicts.md gives their reasons."""
+"""The numbers in the verdict rules. docs/rules.md gives their reasons."""
 
 from pytest_modelgate.stats.readings import ALPHA as ALPHA
 from pytest_modelgate.stats.sizes import RULE_OF_THUMB as RULE_OF_THUMB
