@@ -3,10 +3,10 @@
     python benchmarks/calibration.py [--runs 1000] [--metric f1] [--setting groups] [--all]
     python benchmarks/calibration.py --gates [PART_OF_A_NAME ...] [--data FOLDER]
 
-Rates are in percent, and "blocked" counts `fail` and `inconclusive`. Single metrics are judged under
-`optimize` on samples of populations whose true values are known, 1,000 times or, where that is
-slow, 200. "Bare" compares the two numbers, on the whole and on any slices, at a tolerance of 0 or
-0.02. "Covered" is how often the 95% interval holds the truth. Among whole gates, BERT's and
+Rates are in percent, and "blocked" counts `fail` and `inconclusive`. Single metrics are judged
+under `optimize` on samples of populations whose true values are known, 1,000 times or, where that
+is slow, 200. "Bare" compares the two numbers, on the whole and on any slices, at a tolerance of 0
+or 0.02. "Covered" is how often the 95% interval holds the truth. Among whole gates, BERT's and
 CIFAR-10's are published outputs, and LightGBM is trained with 30 seeds and judged on 100,000 rows.
 """
 

@@ -83,9 +83,7 @@ def humaneval(folder, data, halves):
         models[model] = table.sort_values("sample").groupby("task_id").passed.agg(list).to_dict()
     every = [tuple(range(10))]
     (verdict,) = replayed(folder, *((passed, every) for passed in models.values()))
-    print(
-        "- gpt-3.5-turbo against gpt-4: {status}, {baseline:.4f} -> {value:.4f}".format(**verdict)
-    )
+    print("- GPT-3.5 against GPT-4: {status}, {baseline:.4f} -> {value:.4f}".format(**verdict))
     firsts = random.Random(0).sample(list(combinations(range(10), 5)), halves)
     others = [tuple(sorted({*range(10)} - {*first})) for first in firsts]
     for model, passed in models.items():
