@@ -162,7 +162,7 @@ def _with_known_classes(old: Table, new: Table) -> Table:
     """The stored classes that today's table has too get their fingerprints back."""
     if not old.column_classes and not any(isinstance(x, Coded) for x in old.outputs.values()):
         return old
-    known = np.unique(np.concatenate(new.class_hashes()))
+    known = pd.unique(np.concatenate(new.class_hashes()))
     stored_forms = pd.Index(hidden(known, hash_keys())[0])
 
     def opened(hashes: Array) -> Array:
