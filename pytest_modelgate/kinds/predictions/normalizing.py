@@ -1,9 +1,7 @@
 """The option `normalize=`, which evens out text before it is compared."""
 
-import hashlib
 import unicodedata
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 
 import pandas as pd
@@ -11,10 +9,7 @@ import pandas as pd
 from pytest_modelgate.errors import GateError, some
 from pytest_modelgate.inputs.arrays import objects
 from pytest_modelgate.inputs.columns import Raw
-
-_PROBE = (
-    "Um,  Dr. O'Neil's CAFÉ won't open [noise] (at 12.50) - the colour's twenty-one ４%! 你好。"
-)
+from pytest_modelgate.kinds.predictions.probing import fingerprint
 
 
 class Normalizer:
@@ -30,13 +25,10 @@ class Normalizer:
 
     @property
     def setting(self) -> str:
-        """What a baseline stores. A function is known by what it makes of a fixed sentence."""
+        """What a baseline stores."""
         if self._fn is _without_case_and_punctuation:
             return "True"
-        made = ""
-        with suppress(Exception):  # it need only work on the user's own texts
-            made = self._fn(_PROBE)
-        return f"function {hashlib.sha256(ascii(made).encode()).hexdigest()[:8]}"
+        return f"function {fingerprint(self._fn)}"
 
     def text(self, value: object) -> object:
         if not isinstance(value, str):
