@@ -5,13 +5,14 @@ import traceback
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, TextIO
 
 import pytest
 
 from pytest_modelgate.baselines.baseline import Baseline
 from pytest_modelgate.baselines.effective import EffectiveBaseline, effective_at
-from pytest_modelgate.baselines.files import digest
+from pytest_modelgate.baselines.files import SUMMARY, digest
 from pytest_modelgate.baselines.format import decode
 from pytest_modelgate.baselines.promotion import Mode
 from pytest_modelgate.errors import GateError, GateFailed
@@ -21,7 +22,7 @@ from pytest_modelgate.kinds.custom import CustomMetric
 from pytest_modelgate.kinds.latency.surroundings import Surroundings
 from pytest_modelgate.kinds.metric import Key
 from pytest_modelgate.plugin.collection import CollectionRecorder
-from pytest_modelgate.plugin.markers import Declaration, declaration, positional_parameter
+from pytest_modelgate.plugin.markers import Declaration, declaration, identity, positional_parameter
 from pytest_modelgate.plugin.options import Settings
 from pytest_modelgate.plugin.skipped import Placeholder, skip_reason
 from pytest_modelgate.plugin.stores import BaselineStores
@@ -192,6 +193,8 @@ class Attempt:
             return EffectiveBaseline(None, None)
         own = self._own
         if ref is None:
+            if own is None and self._mode.accept is None:
+                self._refuse_to_leave_behind()
             return EffectiveBaseline(own, own)
 
         def predecessors() -> list[str]:
@@ -200,6 +203,16 @@ class Attempt:
             return found
 
         return effective_at(ref, key, own, predecessors, accepting=self._mode.accept is not None)
+
+    def _refuse_to_leave_behind(self) -> None:
+        """A new folder for baselines must not start a gate afresh."""
+        key, beside = self._declared.key, identity(self._item, PurePosixPath())[1]
+        if beside != key and self._stores.tree.summary(beside) is not None:
+            raise GateError(
+                f"This gate's baseline is {beside}{SUMMARY}, and --modelgate-baseline-dir looks "
+                f"for {key}{SUMMARY}. Move both of its files there, or start afresh with "
+                '--modelgate-accept="why".'
+            )
 
 
 def _plain(value: Any) -> Any:

@@ -31,6 +31,14 @@ def test_baselines_outside_the_project(project, tmp_path, capsys):
     assert "accuracy 0.9" in capsys.readouterr().out
 
 
+def test_a_new_folder_does_not_start_a_gate_afresh(project):
+    before = record(write(project, gate("a", 100)), UPDATE)
+    run = write(project, gate("a", 300)).run(STORE, UPDATE)
+    assert (run.code, project.baselines()) == (1, before)
+    assert "Move both of its files there" in run.text
+    assert project.run(STORE, "--modelgate-accept=another machine").code == 0
+
+
 def test_a_run_without_the_option_does_not_prune_the_folder(project):
     before = record(write(project, gate("a", 0, 'optimize("accuracy")')), STORE, UPDATE)
     write(project, gate("a", 0, 'satisfice("accuracy >= 0.9")'))
@@ -48,7 +56,8 @@ def test_a_renamed_test_is_pointed_to_its_baseline_in_the_folder(project):
 def test_a_ref_protects_the_folder_and_a_move_to_it(project, git, on_main):
     record(write(project, gate("a", 100), gate("b", 100)), UPDATE, *on_main)
     git.commit()
-    shutil.rmtree(project.path / "store", ignore_errors=True)
+    for folder in ("store", "__baselines__"):
+        shutil.rmtree(project.path / folder, ignore_errors=True)
     before = project.baselines()
     after = record(write(project, gate("a", 400), gate("b", 100)), UPDATE, STORE)
     assert changed(before, after) == {"a", "b"}
