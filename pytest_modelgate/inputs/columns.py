@@ -9,7 +9,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import union_categoricals
 
 from pytest_modelgate.errors import GateError, some
 from pytest_modelgate.inputs.arrays import objects
@@ -138,7 +137,7 @@ class Raw:
         """A copy to keep. Small whole numbers and repeated texts take a byte or so a row."""
         if not self.untyped and _is_repeated_text(self.values):
             with suppress(TypeError):  # a list in a row, which reading it explains
-                return replace(self, values=_as_categorical(self.values))
+                return replace(self, values=_as_categorical([self.values]))
         if (
             self.values.dtype.kind == "i"
             and 0 <= np.bitwise_or.reduce(self.values.to_numpy()) < 256
@@ -277,17 +276,23 @@ def _is_repeated_text(values: pd.Series) -> bool:
     return all(isinstance(x, str) for x in sample) and 2 * len(set(sample)) < len(sample)
 
 
-def _as_categorical(values: pd.Series) -> pd.Series:
-    codes, distinct = pd.factorize(values)
-    categories = pd.Index(distinct.tolist(), dtype=object)
-    return pd.Series(pd.Categorical.from_codes(codes, categories))
+def _as_categorical(columns: Sequence[pd.Series]) -> pd.Series:
+    """The columns end to end."""
+    known: dict[object, int] = {}
+    parts = []
+    for column in columns:
+        codes, distinct = pd.factorize(column)
+        places = [known.setdefault(value, len(known)) for value in distinct.tolist()]
+        parts.append(np.array([*places, -1], np.min_scalar_type(-len(known) - 1))[codes])
+    categories = pd.Index(objects(list(known)), dtype=object)
+    return pd.Series(pd.Categorical.from_codes(np.concatenate(parts), categories))
 
 
 def _concatenated(columns: list[pd.Series]) -> pd.Series:
     """Categorical parts stay so, whatever the categories of each."""
     if any(isinstance(column.dtype, pd.CategoricalDtype) for column in columns):
         with suppress(TypeError):
-            return pd.Series(union_categoricals(list(map(_as_categorical, columns))))
+            return _as_categorical(columns)
     return pd.concat(columns, ignore_index=True)
 
 

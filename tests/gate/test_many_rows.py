@@ -99,3 +99,11 @@ def test_a_repeated_id_is_named(monkeypatch):
     table = TABLE.assign(id=[f"row-{x % 899}" for x in range(ROWS)])
     with pytest.raises(GateError, match=r"1 of 900 rows repeat an id \(row-0\)"):
         measured("new", table, "id").judge()
+
+
+def test_a_slice_that_parts_write_as_text_and_as_numbers_stays_whole(monkeypatch):
+    saving_memory(monkeypatch)
+    gate, truth = Gate(), np.arange(200) % 2
+    for y_pred, store in ((truth, (truth + 1).astype(str)), (1 - truth, truth + 1)):
+        gate.predictions(y_true=truth, y_pred=y_pred, slices={"store": store}, append=True)
+    assert gate.estimate("accuracy", where={"store": 1}).value == 0.5

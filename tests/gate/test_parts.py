@@ -178,3 +178,10 @@ def test_a_gate_that_is_never_judged_gets_a_warning():
     assert [
         "was never judged" in str(x.message) for x in seen if "test_a_gate_that" in str(x.message)
     ] == [True]
+
+
+def test_one_and_true_are_one_label_beside_text():
+    gate = Gate()
+    gate.predictions(y_true=["cat", "dog"], y_pred=["cat", "dog"], append=True)
+    gate.predictions(y_true=[0, 1], y_pred=[True, True], append=True)
+    assert gate.estimate("accuracy").value == 0.75

@@ -7,7 +7,7 @@ from pytest_modelgate.errors import GateError
 from pytest_modelgate.inputs.files.base import COMPRESSED, read_utf8
 from pytest_modelgate.inputs.files.delimited import Delimited
 from pytest_modelgate.inputs.files.options import Options
-from pytest_modelgate.inputs.files.parquet import Parquet
+from pytest_modelgate.inputs.files.parquet import Parquet, ParquetFolder
 from pytest_modelgate.inputs.files.records import Records
 from pytest_modelgate.inputs.files.workbook import Workbook
 from pytest_modelgate.inputs.frames import Frame
@@ -37,13 +37,13 @@ def parts_of_folder(given: "str | os.PathLike[str]") -> list[Frame]:
     if not os.path.isdir(Path(given).expanduser()):  # noqa: PTH112 (it never raises)
         return []
     folder = open_file(given, Options())
-    return [*folder.files()] if isinstance(folder, Parquet) else []
+    return [*folder.files] if isinstance(folder, ParquetFolder) else []
 
 
 def _open(path: Path, options: Options) -> Frame:
     suffix = path.suffix.lower()
     if suffix in _PARQUET or any(x.suffix.lower() in _PARQUET for x in path.rglob("*.*")):
-        return Parquet(path)
+        return ParquetFolder(path) if path.is_dir() else Parquet(path)
     if suffix in (".xlsx", ".xlsm"):
         return Workbook(path, options)
     if suffix in COMPRESSED:

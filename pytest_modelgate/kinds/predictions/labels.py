@@ -248,7 +248,7 @@ def _twins(names: Iterable[object], declared: set[object]) -> dict[object, list[
     return {
         key: list(family.values())
         for key, family in families.items()
-        if len(family) > 1 and not declared.issuperset(family.values())
+        if len(set(family.values())) > 1 and not declared.issuperset(family.values())
     }
 
 
