@@ -28,6 +28,8 @@ Action = Literal[
     "kept",
 ]
 
+MOVES = ("promoted", "rows added", "moved", "refreshed")
+"""The actions in which a model earns the place of the stored one."""
 UNCHANGED = "the outputs are unchanged"
 
 
@@ -129,8 +131,7 @@ def advice(decision: Decision, comparison: StoredComparison, mode: Mode) -> tupl
         notes.append("If the rows always turn over, mark the test modelgate(rolling=True).")
     if any(v.status != "no_baseline" and v not in data for v in failed):
         notes.append(f'To replace the baseline on purpose: pytest --modelgate-accept="why"{ref}')
-    moves = decision.action in ("promoted", "rows added", "moved", "refreshed")
-    if result.passed and moves and not mode.writes:
+    if result.passed and decision.action in MOVES and not mode.writes:
         notes.append(f"{decision.why}; to move the baseline: pytest --modelgate-update")
     return tuple(notes)
 

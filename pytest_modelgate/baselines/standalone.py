@@ -20,20 +20,36 @@ def exists(path: str | os.PathLike[str]) -> bool:
     return summary is not None and b'"rows_sha256"' in summary and b'"history"' in summary
 
 
-def read(path: str | os.PathLike[str]) -> Baseline:
-    key = key_of(path)
-    if (baseline := decode(WorkTree(Path.cwd()).read(key), key)) is None:
-        raise GateError(f"There is no baseline {key}{SUMMARY}. Store one with gate.save(path).")
-    return baseline
+class SavedBaselines:
+    """What one gate reads and writes. It replaces no baseline that has moved since it read it."""
 
+    def __init__(self) -> None:
+        self._seen: dict[Path, str | None] = {}
 
-def write(path: str | os.PathLike[str], baseline: Baseline) -> None:
-    """It replaces a baseline, and never any other file."""
-    tree, key = WorkTree(Path.cwd()), key_of(path)
-    if (old := tree.read(key)) != ABSENT and not exists(path):
-        taken = key + (ROWS if old.summary is None else SUMMARY)
-        raise GateError(f"{taken} is there already, and is no baseline. Save under another name.")
-    tree.write({key: Write(digest(old.summary), encode(baseline))})
+    def read(self, path: str | os.PathLike[str]) -> Baseline:
+        files = WorkTree(Path.cwd()).read(key := key_of(path))
+        if (baseline := decode(files, key)) is None:
+            raise GateError(f"There is no baseline {key}{SUMMARY}. Store one with gate.save(path).")
+        self._seen[Path(key).resolve()] = digest(files.summary)
+        return baseline
+
+    def write(self, path: str | os.PathLike[str], baseline: Baseline) -> None:
+        """It replaces a baseline, and never any other file."""
+        tree, key, place = WorkTree(Path.cwd()), key_of(path), Path(key_of(path)).resolve()
+        old = tree.summary(key)
+        if not exists(path) and tree.read(key) != ABSENT:
+            taken = key + (ROWS if old is None else SUMMARY)
+            raise GateError(
+                f"{taken} is there already, and is no baseline. Save under another name."
+            )
+        if self._seen.get(place, digest(old)) != digest(old):
+            raise GateError(
+                f"{key}{SUMMARY} has changed since this gate read it, so the model was not "
+                "compared with it and is not saved. Judge it again on a new Gate(baseline=...)."
+            )
+        tree.write({key: Write(digest(old), files := encode(baseline))})
+        if place in self._seen:
+            self._seen[place] = digest(files.summary)
 
 
 def key_of(given: str | os.PathLike[str]) -> str:

@@ -8,8 +8,7 @@ from functools import partial
 from pytest_modelgate.baselines import standalone
 from pytest_modelgate.baselines.baseline import Baseline, loaded
 from pytest_modelgate.baselines.effective import EffectiveBaseline
-from pytest_modelgate.baselines.keys import Owner
-from pytest_modelgate.baselines.promotion import Decision, Mode, StoredComparison, decide
+from pytest_modelgate.baselines.promotion import MOVES, Mode, StoredComparison, decide
 from pytest_modelgate.baselines.update import first_baseline, updated
 from pytest_modelgate.errors import GateError
 from pytest_modelgate.gate.base import BaseGate
@@ -52,9 +51,9 @@ class Gate(BaseGate):
         self._loaded: dict[object, EffectiveBaseline] = {}
         self._has_read = self._reading = False
         self._changes_read: list[MetricName] = []
-        self._from_path = baseline is not None
+        self._from_path, self._saved = baseline is not None, standalone.SavedBaselines()
         if baseline is not None:
-            saved = standalone.read(baseline)
+            saved = self._saved.read(baseline)
             self._load = lambda _: EffectiveBaseline(saved, saved)
 
     @with_progress("judging")
@@ -64,70 +63,66 @@ class Gate(BaseGate):
             return shown(super().judge())
         comparison = self._comparison()
         if not (compared := self._compared(comparison)):
+            if self._compared(comparison, live={}):
+                raise GateError(
+                    "Every goal compares with the live baseline, so the stored one would go "
+                    "unchecked. Leave out either Gate(baseline=...) or gate.baseline."
+                )
             return shown(self._judge(comparison))
         decision = decide(self._judge(comparison), self._facts(comparison, compared), self._mode)
         result = decision.result
         if any(v.status in ("stale", "no_baseline") for v in result.deciding):
             advice = "To compare from here on, measure the old model afresh and gate.save() it."
             result = replace(result, notes=(*result.notes, advice))
-        return shown(result, promoted=decision.action == "promoted")
+        return shown(result, decision.action)
 
     @with_progress("saving")
     def save(self, path: str | os.PathLike[str]) -> None:
         """Store the model's outputs as a baseline: `PATH.json` and `PATH.npz`, or in a folder.
 
-        With candidates, it is the winner's. A baseline that is there is replaced. A model that has
-        improved on the gate's baseline carries on its history, as a promotion does.
+        With candidates, it is the winner's. A baseline that is there is replaced. Where the result
+        says `should_save`, the new one carries on its history, as under an update.
         """
         judged = self._won().comparison if self._candidates else self._comparison()
-        standalone.write(path, self._promoted(judged) or self._first_baseline(judged.against({})))
+        self._saved.write(path, self._successor(judged) or self._first_baseline(judged.against({})))
 
-    def _promoted(self, comparison: ModelComparison) -> Baseline | None:
+    def _successor(self, comparison: ModelComparison) -> Baseline | None:
         if not self._from_path or not (compared := self._compared(comparison)):
             return None
         facts = self._facts(comparison, compared)
         decision = decide(self._judge(comparison), facts, self._mode)
-        if decision.action != "promoted" or not decision.result.passed:
+        if decision.action not in MOVES or not decision.result.passed:
             return None
         levels = facts.verdicts(decision.result)
         if facts.data_changed:
             levels = self._levels(comparison.against({}), compared)
-        return self._updated(standalone.OWNER, comparison, compared, levels, facts, decision)[0]
+        today = partial(self._to_store, comparison, compared, self._keys_to_save(comparison), ())
+        earlier = partial(self._against_earlier, comparison, compared)
+        return updated(standalone.OWNER, today, levels, earlier, facts, decision)[0]
 
     def _first_baseline(self, alone: ModelComparison) -> Baseline:
-        compared = self._compared(alone, live={})
-        keys = [key for key in alone.measured if KINDS[key.kind].has_baseline]
+        compared, keys = self._compared(alone, live={}), self._keys_to_save(alone)
+        owners = (target.metric.key for target in self._stored_goals(compared).values())
+        levels = list(zip(self._levels(alone, compared), owners, strict=True))
+        return first_baseline(standalone.OWNER, self._to_store(alone, compared, keys, ()), levels)
+
+    def _keys_to_save(self, comparison: ModelComparison) -> list[Key]:
+        keys = [key for key in comparison.measured if KINDS[key.kind].has_baseline]
         if not keys:
             raise GateError("There is nothing to save. Measure the model first.")
         for key in keys:
-            kind, measured = KINDS[key.kind], first_run(alone.measured[key])
+            kind, measured = KINDS[key.kind], first_run(comparison.measured[key])
             kind.check_storable(measured)
             if kind.needs_goals(measured) and not self._declared:
                 raise GateError(
                     f"The outputs of {kind.call} are text, which is stored only as the counts that "
                     "goals need. Declare them before saving, as in optimize('wer')."
                 )
-        owners = (target.metric.key for target in self._stored_goals(compared).values())
-        levels = list(zip(self._levels(alone, compared), owners, strict=True))
-        return first_baseline(standalone.OWNER, self._to_store(alone, compared, keys, ()), levels)
+        return keys
 
     def _levels(self, alone: ModelComparison, compared: Compared) -> list[Verdict]:
         """The value of each goal that a baseline answers for, on all of today's rows."""
         return [alone.judge(goal, self._evidence)[0] for goal in self._stored_goals(compared)]
-
-    def _updated(
-        self,
-        owner: Owner,
-        comparison: ModelComparison,
-        compared: Compared,
-        levels: list[Verdict],
-        facts: StoredComparison,
-        decision: Decision,
-    ) -> tuple[Baseline | None, Decision]:
-        live = self.baseline._measurements()
-        today = partial(self._to_store, comparison, compared, keys_of(compared), live)
-        earlier = partial(self._against_earlier, comparison, compared)
-        return updated(owner, today, levels, earlier, facts, decision)
 
     def _against_earlier(self, comparison: ModelComparison, compared: Compared) -> list[Verdict]:
         """The verdicts against the earlier model, as far as it still shares half of its rows."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from pytest_modelgate.baselines.effective import EffectiveBaseline
 from pytest_modelgate.baselines.files import Files
@@ -16,6 +17,7 @@ from pytest_modelgate.baselines.promotion import (
     decide,
     replaced,
 )
+from pytest_modelgate.baselines.update import updated
 from pytest_modelgate.gate.gate import Compared, Gate, keys_of
 from pytest_modelgate.gate.recorder.base import with_progress
 from pytest_modelgate.goals.grammar import Evidence, Goal
@@ -92,7 +94,10 @@ class StoredGate(Gate):
         conclusion = Conclusion(shown(result), history)
         if not self._mode.writes or not result.passed:
             return conclusion
-        new, decision = self._updated(self._owner, comparison, compared, levels, facts, decision)
+        live = self.baseline._measurements()
+        today = partial(self._to_store, comparison, compared, keys_of(compared), live)
+        earlier = partial(self._against_earlier, comparison, compared)
+        new, decision = updated(self._owner, today, levels, earlier, facts, decision)
         return replace(conclusion, decision=decision, files=encode(new) if new else None)
 
     def _against_overruled(

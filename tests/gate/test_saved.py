@@ -129,6 +129,56 @@ def test_text_is_saved_only_with_the_goals_that_say_what_to_count(tmp_path):
     assert judged(transcriber(baseline=tmp_path), "wer").passed
 
 
+def test_a_rolling_window_moves_on_and_keeps_its_history(tmp_path):
+    model(300, slice(400)).save(tmp_path)
+    for start in range(100, 600, 100):
+        gate = model(300, slice(start, start + 400), baseline=tmp_path, rolling=True)
+        result = judged(gate)
+        assert (result.passed, result.improved, result.should_save) == (True, False, True)
+        gate.save(tmp_path)
+    history = json.loads((tmp_path / "baseline.json").read_text())["history"]
+    assert [entry["action"] for entry in history] == ["recorded", *["moved"] * 5]
+
+
+def test_a_slower_job_does_not_replace_the_champion_that_it_never_met(tmp_path):
+    model(100).save(tmp_path)
+    best, good = (model(wrong, baseline=tmp_path) for wrong in (20, 80))
+    assert judged(best).improved
+    assert judged(good).improved
+    best.save(tmp_path)
+    best.save(tmp_path)
+    with pytest.raises(GateError, match="has changed since this gate read it"):
+        good.save(tmp_path)
+    assert judged(model(20, baseline=tmp_path)).verdicts[0].code == "unchanged"
+
+
+def test_a_live_baseline_cannot_stand_in_for_the_one_that_was_named(tmp_path):
+    model(10).save(tmp_path)
+    gate = model(100, baseline=tmp_path)
+    ids = np.arange(1000) + 10**11
+    gate.baseline.predictions(y_true=TRUTH, y_pred=wrong_on(TRUTH, range(200)), id=ids)
+    with pytest.raises(GateError, match="the stored one would go unchecked"):
+        judged(gate)
+
+
+def test_a_promotion_keeps_a_figure_that_no_goal_reads_yet(tmp_path):
+    for wrong, options in ((100, {}), (50, {"baseline": tmp_path})):
+        gate = model(wrong, **options)
+        gate.optimize("accuracy")
+        gate.record("size", wrong, higher_is_better=False)
+        gate.save(tmp_path)
+    gate = Gate(baseline=tmp_path)
+    gate.record("size", 60, higher_is_better=False)
+    assert judged(gate, "size").verdicts[0].baseline == 50
+
+
+def test_a_report_does_not_replace_a_baseline(tmp_path):
+    model(100).save(tmp_path / "champion")
+    result = judged(model(100, baseline=tmp_path / "champion"))
+    with pytest.raises(GateError, match="is a baseline"):
+        result.save(tmp_path / "champion.json")
+
+
 def test_the_winner_is_saved(tmp_path):
     gate = Gate()
     gate.optimize("accuracy")
