@@ -1,5 +1,5 @@
 model-gates:
-  image: python:3.12
+  image: python:3.15
   interruptible: true
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"

@@ -5,9 +5,6 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
-
-T = TypeVar("T")
 
 PATIENCE_SECONDS = 2.0
 _TICK_SECONDS = 0.5
@@ -43,7 +40,7 @@ def shown(work: str, show: Callable[[str], None]) -> Iterator[None]:
         thread.join()
 
 
-def counting(step: str, items: Collection[T]) -> Iterator[T]:
+def counting[T](step: str, items: Collection[T]) -> Iterator[T]:
     """The items. Meanwhile, the line says how far this step has come."""
     steps = _steps.get()
     if steps is None or len(items) < 2:

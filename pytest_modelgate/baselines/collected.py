@@ -125,7 +125,7 @@ def enclosing(function: str) -> Iterator[str]:
 def _read_source(path: Path) -> _Source:
     try:
         tree = ast.parse(path.read_bytes())
-    except (OSError, SyntaxError, ValueError):
+    except OSError, SyntaxError, ValueError:
         return _Source(set(), set(), set())
     names = set(_defined(tree, ""))
     texts = {str(node.value) for node in ast.walk(tree) if isinstance(node, ast.Constant)}

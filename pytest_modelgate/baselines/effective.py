@@ -43,7 +43,7 @@ class EffectiveBaseline:
             return own.history
         return baseline.history if baseline else ()
 
-    def upgraded(self, today: Measurements) -> "EffectiveBaseline":
+    def upgraded(self, today: Measurements) -> EffectiveBaseline:
         baseline, overruled = (x and x.upgraded(today) for x in (self.baseline, self.overruled))
         own = baseline if self.own is self.baseline else self.own and self.own.upgraded(today)
         if own and baseline:  # what the branch began to measure has no baseline at the ref

@@ -4,8 +4,6 @@ A key is a baseline's path from pytest's rootdir, without its ending: BASE/TESTS
 TESTS is the test's folder, and BASE is `.` unless the run names a folder for its baselines.
 """
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

@@ -55,11 +55,11 @@ class Renames:
         return self._by_origin.likeliest([_model(own), *earlier], owner, own)
 
     @cached_property
-    def _by_origin(self) -> "_Index":
+    def _by_origin(self) -> _Index:
         return _Index(self.orphans, lambda summary: (_model(summary), _entries(summary)))
 
     @cached_property
-    def _left_behind(self) -> "_Index":
+    def _left_behind(self) -> _Index:
         """The orphans that did not move with their test, by the measurements that they compare."""
         moved = set()
         for key in self._collected.gates - set(self._ref.inherited()):

@@ -18,7 +18,7 @@ def objects(values: list[Any]) -> Array:
     return np.fromiter(values, dtype=object, count=len(values))
 
 
-def mostly_distinct(values: "Array | pd.Series") -> bool:
+def mostly_distinct(values: Array | pd.Series) -> bool:
     """Whether a long column looks like ids or measurements, going by a sample of it."""
     if len(values) < _SAMPLE:
         return False
@@ -27,7 +27,7 @@ def mostly_distinct(values: "Array | pd.Series") -> bool:
     return len(set(sample.tolist())) > 0.9 * len(sample)
 
 
-def to_values(given: Any, argument: str, *, cells: bool = False) -> "Array | pd.Series":
+def to_values(given: Any, argument: str, *, cells: bool = False) -> Array | pd.Series:
     """A Series for one value a row, else an array. It may share the user's memory.
 
     With `cells`, it is always a Series, whose rows may hold lists or arrays of any length.
@@ -133,7 +133,7 @@ def _from_list(items: list[Any], argument: str) -> Array:
     return np.array(items, dtype=object) if array.dtype.kind == "U" or huge else array
 
 
-def _from_arrow(given: Any) -> "pd.Series | None":
+def _from_arrow(given: Any) -> pd.Series | None:
     """An Arrow array or a Polars series, with its text left in Arrow's buffers."""
     if hasattr(given, "to_arrow") and hasattr(given, "dtype"):
         try:

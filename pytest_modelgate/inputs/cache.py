@@ -19,7 +19,7 @@ class ColumnCache:
     def find(self, columns: Sequence[pd.Series]) -> Ids | None:
         for ids in tuple(self._recent):  # another thread may add to it
             alike = not ids.is_packed and len(ids.names) == len(columns)
-            if alike and all(map(_same, ids.names, columns)):
+            if alike and all(map(_same, ids.names, columns, strict=True)):
                 return ids
         return None
 

@@ -1,7 +1,5 @@
 """One column of user data, and the forms that it can take: numbers, categories or ids."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Tables in memory, of any library, as named columns."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
@@ -150,9 +148,8 @@ class _Pandas(Frame):
         return _take(self._data, rows)
 
     def detach(self) -> None:
-        # From pandas 3 on, a frame is copied when it is written to, but the array under one is not.
-        lazy = self._own_index and int(pd.__version__.partition(".")[0]) >= 3
-        self._table = self._table.copy(deep=not lazy)
+        # pandas copies a frame when it is written to, but not the array under one.
+        self._table = self._table.copy(deep=not self._own_index)
 
 
 class _Columns(Frame):

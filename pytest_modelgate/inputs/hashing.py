@@ -43,7 +43,7 @@ def mix(values: Array) -> Array:
     return mixed
 
 
-def hash_values(values: "Array | pd.Series") -> Array:
+def hash_values(values: Array | pd.Series) -> Array:
     if not isinstance(values.dtype, np.dtype) or values.dtype.kind not in "biuf":
         hashes = hash_text(values)
         return hash_each(np.asarray(values, dtype=object)) if hashes is None else hashes
@@ -78,7 +78,7 @@ def hash_each(values: Array) -> Array:
     return hashes
 
 
-def hash_text(values: "Array | pd.Series") -> Array | None:
+def hash_text(values: Array | pd.Series) -> Array | None:
     """The hashes, if every row is text."""
     try:
         parts = [hash_encoded(*block) for block in encoded_blocks(values)]
@@ -87,7 +87,7 @@ def hash_text(values: "Array | pd.Series") -> Array | None:
     return np.concatenate([np.zeros(0, np.uint64), *parts])
 
 
-def encoded_blocks(values: "Array | pd.Series") -> Iterator[Encoded]:
+def encoded_blocks(values: Array | pd.Series) -> Iterator[Encoded]:
     """The rows as UTF-8, some thousands at a time. Raises TypeError unless every row is text."""
     arrow = _arrow_text(values)
     if arrow is not None and arrow.null_count:
@@ -98,7 +98,7 @@ def encoded_blocks(values: "Array | pd.Series") -> Iterator[Encoded]:
         yield _encode(block.tolist()) if arrow is None else _buffers(block.combine_chunks())
 
 
-def _arrow_text(values: "Array | pd.Series") -> Any:
+def _arrow_text(values: Array | pd.Series) -> Any:
     array: Any = getattr(values, "array", None)
     if not isinstance(array, pd.arrays.ArrowExtensionArray):
         return None

@@ -1,7 +1,5 @@
 """Ids: one value is one id, whatever its neighbours, its container and the platform."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -159,6 +157,6 @@ def _usual(text: str) -> str:
     if zone not in ("", "Z"):
         try:
             time = str(datetime.fromisoformat(time + zone).astimezone(UTC))[:19]
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             return text
     return (time + fraction.rstrip("0").rstrip(".")).removesuffix(" 00:00:00")

@@ -110,7 +110,7 @@ def _cast(texts: pd.Series) -> Array | None:
             return np.array(texts.astype(np.float64))
         except TypeError:
             return np.array(texts.to_numpy(dtype=object, na_value=np.nan), dtype=np.float64)
-    except (ValueError, TypeError, OverflowError, NotImplementedError):
+    except ValueError, TypeError, OverflowError, NotImplementedError:
         return None
 
 

@@ -1,7 +1,5 @@
 """The names of millions of ids, compressed: a report shows only a few of them."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

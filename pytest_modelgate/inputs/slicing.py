@@ -1,7 +1,5 @@
 """The columns that `by=` and `where=` name, and the slices that they make."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace

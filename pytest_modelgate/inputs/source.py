@@ -1,7 +1,5 @@
 """The one way in for tables: each column argument is a column's name, or an array."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

@@ -51,11 +51,11 @@ class ModelComparison:
         self._metrics: dict[tuple[str, str | None], Metric | None] = {}
         self._runs: dict[Key, RunComparison] = {}
 
-    def against(self, baseline: Measurements) -> "ModelComparison":
+    def against(self, baseline: Measurements) -> ModelComparison:
         return ModelComparison(self.measured, baseline, self.custom)
 
     @cached_property
-    def against_earlier(self) -> "ModelComparison":
+    def against_earlier(self) -> ModelComparison:
         """The data that has changed since the earlier model was accepted along the way."""
         side = StoredSide(self.stored.earlier.keys(), data_accepted=True)
         return ModelComparison(self.measured, self.stored.earlier, self.custom, side)

@@ -1,7 +1,5 @@
 """Reads a metric on the whole or on slices, as plain numbers for the rules."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import NamedTuple

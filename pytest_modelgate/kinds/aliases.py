@@ -57,7 +57,7 @@ def _is_slip(typed: str, name: str) -> bool:
     ours, theirs = (re.findall(r"[^\W\d_]+|[\d.]+", x.casefold()) for x in (name, typed))
     if "".join(ours) == "".join(theirs):
         return True
-    return len(ours) == len(theirs) and all(map(_is_same_word, theirs, ours))
+    return len(ours) == len(theirs) and all(map(_is_same_word, theirs, ours, strict=True))
 
 
 def _is_same_word(typed: str, word: str) -> bool:

@@ -1,11 +1,9 @@
 """The protocol through which the rest of the package handles every kind of measurement."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from pytest_modelgate.goals.grammar import Filter
 from pytest_modelgate.inputs.slicing import Slice
@@ -15,8 +13,6 @@ from pytest_modelgate.kinds.target import Target
 from pytest_modelgate.results import Chart, Code, Verdict
 from pytest_modelgate.stats.design import Array, Design, Terms
 from pytest_modelgate.stats.readings import ALPHA, Method, Reading
-
-M = TypeVar("M")
 
 Runs = Mapping[str, Any]
 """A measurement of each training run, as plain data of its kind's own type. A lone one is ""."""
@@ -98,7 +94,7 @@ class Explanation(NamedTuple):
     """What goes before the verdict's reason, such as the count behind a rate."""
 
 
-class MeasurementKind(ABC, Generic[M]):
+class MeasurementKind[M](ABC):
     """A kind of measurement.
 
     The class finds the kind's metrics, and merges, stores and loads its measurements. An instance
@@ -157,7 +153,7 @@ class MeasurementKind(ABC, Generic[M]):
         """A stored measurement as a baseline. Raises ValueError if it is damaged."""
         raise ValueError(f"{cls.name} are not stored")
 
-    @classmethod
+    @classmethod  # noqa: B027
     def check_storable(cls, measured: M) -> None:
         """Refuse a measurement that a later one could not be paired with."""
 
@@ -193,7 +189,7 @@ class MeasurementKind(ABC, Generic[M]):
         """Where the baseline is a rival candidate, how the two were not measured alike."""
         return ""
 
-    def check(self, target: Target) -> None:
+    def check(self, target: Target) -> None:  # noqa: B027
         """Refuse a goal that cannot be meant for this measurement."""
 
     def doubt(self, target: Target) -> Doubt | None:

@@ -1,7 +1,5 @@
 """Plain figures: single numbers with no rows behind them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """What a metric is."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable

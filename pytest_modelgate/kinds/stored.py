@@ -1,7 +1,5 @@
 """A measurement in the form that a baseline keeps, whatever its kind."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple

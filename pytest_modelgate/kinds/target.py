@@ -1,7 +1,5 @@
 """Ties a goal to its metric: checks units and range, and settles direction and limit."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property

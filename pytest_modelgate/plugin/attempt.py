@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from pytest_modelgate.plugin.timing_lock import TimingLock
 
 
-def surroundings(timing_lock: "TimingLock | None", terminal: TextIO | None) -> Surroundings:
+def surroundings(timing_lock: TimingLock | None, terminal: TextIO | None) -> Surroundings:
     around = Surroundings(terminal=terminal)
     return replace(around, alone=lambda: timing_lock.alone(around.show)) if timing_lock else around
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 
 import pytest
 
@@ -15,7 +15,6 @@ from pytest_modelgate.goals.grammar import Goal, optimizing, satisficing, second
 from pytest_modelgate.kinds.catalog import check_goal
 from pytest_modelgate.plugin.marked import MOST_SAMPLES, is_case, is_sample_count
 
-T = TypeVar("T")
 _COMPARISON = re.compile(r"(?:(?<!-)[<>≤≥]=?|==|\s=)\s*(?:[-+.$\d]|baseline)")
 _MEANT = {
     "satisfice": "satisfice",
@@ -150,7 +149,7 @@ def _modelgate(
     return {"name": name, "rolling": rolling, "samples": samples, "id": id, "group": group}
 
 
-def _call(read: Callable[..., T], marker: Any) -> T:
+def _call[T](read: Callable[..., T], marker: Any) -> T:
     signature = inspect.signature(read)
     keywords = [p.name for p in signature.parameters.values() if p.default is not p.empty]
     for keyword in marker.kwargs.keys() - signature.parameters.keys():

@@ -227,7 +227,7 @@ def _junit(config: pytest.Config) -> Path | None:
 def _is_test_path(argument: str) -> bool:
     try:
         return Path(argument.partition("::")[0]).exists()
-    except (OSError, ValueError):  # a sentence may be too long for a file's name
+    except OSError, ValueError:  # a sentence may be too long for a file's name
         return False
 
 

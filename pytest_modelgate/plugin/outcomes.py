@@ -61,7 +61,7 @@ def _was_rerun(attempt: Logged) -> bool:
 
 
 def _is_subtest(report: pytest.TestReport) -> bool:
-    return hasattr(report, "context")
+    return isinstance(report, pytest.SubtestReport)
 
 
 def _outcome(attempt: Logged, attempts: int) -> Outcome:

@@ -101,7 +101,7 @@ def _statements(path: Path) -> Iterator[ast.AST]:
     """A file's definitions and assignments, also those under `if` or `try`."""
     try:
         waiting: list[ast.AST] = [ast.parse(path.read_bytes())]
-    except (OSError, SyntaxError, ValueError):
+    except OSError, SyntaxError, ValueError:
         return
     while waiting:
         node = waiting.pop()

@@ -1,7 +1,5 @@
 """Where a run reads baselines: the controller's work tree and git ref, from any machine."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Any
 

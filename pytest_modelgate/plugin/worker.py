@@ -145,13 +145,13 @@ class Worker:
             return (yield)
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
         if is_gate(item):
             self.attempt(item)
         return (yield)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
         __tracebackhide__ = True
         self._in_test_body = True
         try:
@@ -162,7 +162,7 @@ class Worker:
             self.attempt(item).conclude()
 
     @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, None, None]:
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None]:
         """Observers see only a final result, while fixtures last, and cannot hide its failure."""
         __tracebackhide__ = True
         attempt = item.stash.get(_ATTEMPT, None)

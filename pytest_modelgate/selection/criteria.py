@@ -63,7 +63,7 @@ class Candidate:
     obstacles: list[Verdict]
     merit: float
 
-    def against(self, other: "Candidate", goal: Goal) -> list[Verdict]:
+    def against(self, other: Candidate, goal: Goal) -> list[Verdict]:
         """A relative goal's verdicts with `other` in the place of the baseline."""
         comparison = self.comparison.against(other.comparison.measured)
         metric = comparison.metric(goal.metric)

@@ -123,7 +123,7 @@ def _on_frames(
     raise GateError(f"{unswept} Rule those out with a tighter limit on false_triggers.")
 
 
-def _settled(search: "_Search", sweep: FrameSweep, *, sure: bool) -> bool:
+def _settled(search: _Search, sweep: FrameSweep, *, sure: bool) -> bool:
     """Whether all thresholds below the sweep have too many false triggers to be chosen."""
     for target in search.targets if len(sweep.thresholds) else ():
         goal = target.goal

@@ -1,12 +1,10 @@
 """How a sample is laid out: its slices, weights and groups of dependent rows."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +12,6 @@ from numpy.typing import NDArray
 
 from pytest_modelgate.stats.blocks import blocks
 
-T = TypeVar("T")
 Array = NDArray[Any]
 Terms = tuple[Array, ...]
 """The arrays that a statistic is computed from, each with one entry a row."""
@@ -190,7 +187,7 @@ class Design:
         slices, weight = (x if x is None else np.tile(x, 2) for x in (self.slice, self.weight))
         return Design(2 * self.size, self.slices, slices, weight)
 
-    def once(self, make: Callable[[Terms, Design], T], terms: Terms) -> T:
+    def once[T](self, make: Callable[[Terms, Design], T], terms: Terms) -> T:
         """What `make` gives for these very arrays, shared by every statistic that asks."""
         identity = (make, *map(id, terms))
         if identity not in self._made:

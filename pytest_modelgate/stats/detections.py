@@ -1,7 +1,5 @@
 """COCO's average precision and recall of matched detections, with each image's influence."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any

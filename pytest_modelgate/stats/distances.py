@@ -1,7 +1,5 @@
 """Distances from 0 to 1 between two samples, and how much of each is sampling noise."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property

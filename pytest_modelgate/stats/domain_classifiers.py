@@ -72,8 +72,9 @@ def neighbours(a: Array, b: Array) -> Scorer:
 def wording(a: Array, b: Array) -> Scorer:
     """Naive Bayes on runs of one and of four characters, which needs no notion of a word."""
     counts = [np.bincount(_runs(x.tolist())[0], minlength=2**_BUCKET_BITS) for x in (a, b)]
-    shares = [count / max(count.sum(), 1) for count in counts]
-    prior = 1 / max(min(count.sum() for count in counts), 1)
+    totals = [max(int(count.sum()), 1) for count in counts]
+    shares = [count / total for count, total in zip(counts, totals, strict=True)]
+    prior = 1 / min(totals)
     weights = np.log((shares[1] + prior) / (shares[0] + prior))
 
     def score(texts: Array) -> Array:

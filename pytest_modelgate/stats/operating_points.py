@@ -5,8 +5,6 @@ The other is how far the value moves when the limit moves by its own sampling er
 interval). They are combined as the ends of two intervals are (Zou and Donner's MOVER).
 """
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -214,7 +212,7 @@ class _Points:
 def _changes(new: _Points, old: _Points, fixed: Changes, noise: Noise, alpha: float) -> Changes:
     change = new.values - old.values
     change[np.abs(change) <= 1e-11] = 0
-    same = (fixed.error == 0) & np.array(list(map(_alike, new.curves, old.curves)))
+    same = (fixed.error == 0) & np.array(list(map(_alike, new.curves, old.curves, strict=True)))
     # A few errors can be the same ones in both models by luck, so one more is taken to differ.
     allowed = np.fmin(new.allowed, old.allowed)
     shared = np.where(same, 1, _positive(noise.shared) * allowed / (allowed + 1))

@@ -4,8 +4,6 @@ The variance is taken under the hypothesis being tested, as a sign-flip test tak
 false alarms down when a few groups or heavy rows carry most of the data.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import reduce

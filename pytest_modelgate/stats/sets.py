@@ -3,8 +3,6 @@
 Each divides the hits by `mix` of the true labels and the rest of those found.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -114,7 +112,8 @@ def mean_of_labels(mix: float, by_support: bool, terms: tuple[Any, ...], design:
     cell, flags = labelled.marks * layout.size + key, np.arange(4)[:, None]
     true, found = flags & TRUE > 0, flags & FOUND > 0
     hits, size = true & found, mix * true + (1 - mix) * found
-    count = mass = np.bincount(cell, minlength=4 * layout.size).reshape(4, -1)
+    count = np.bincount(cell, minlength=4 * layout.size).reshape(4, -1)
+    mass: Array = count
     if design.weight is not None:
         mass = np.bincount(cell, design.weight[row], count.size).reshape(4, -1)
     all_hits, all_true, all_size = ((x * mass).sum(axis=0) for x in (hits, true, size))

@@ -1,7 +1,5 @@
 """Percentiles, extremes and totals of scores on rows that two models share."""
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator

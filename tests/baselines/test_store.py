@@ -81,7 +81,7 @@ def test_a_fault_at_every_step(tmp_path, monkeypatch, error, lasting):
             fault = Fault(patch, step, error, lasting=lasting)
             try:
                 tree.write(WRITES)
-            except (GateError, KeyboardInterrupt, SystemExit):
+            except GateError, KeyboardInterrupt, SystemExit:
                 pass
             else:
                 assert all(tree.read(key) == new for key, (_, new) in CHANGES.items())

@@ -114,7 +114,6 @@ def test_a_file_that_is_collected_twice_has_one_gate(serial_project):
     assert run.code == 0 and [gate["rows"] for gate in run.report["gates"]] == [40]
 
 
-@pytest.mark.skipif(not hasattr(pytest, "Subtests"), reason="they came with pytest 9")
 def test_a_failed_subtest_fails_its_case(serial_project):
     body = "with request.getfixturevalue('subtests').test():\n    assert i > 3"
     run = suite(serial_project, body).run()

@@ -159,7 +159,6 @@ def test_plain(subtests):
 """
 
 
-@pytest.mark.skipif(not hasattr(pytest, "Subtests"), reason="subtests came with pytest 9")
 def test_a_rerun_that_passes_after_a_failed_subtest_passes(project, git):
     then = "fail_once(subtests, 'a')"
     write(project, SUBTESTS, gate("a", 0, 'optimize("accuracy") @flaky', "subtests", then))

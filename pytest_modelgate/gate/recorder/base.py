@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import wraps
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 from pytest_modelgate import progress
 from pytest_modelgate.errors import GateError
@@ -17,9 +17,6 @@ from pytest_modelgate.kinds.base import Measurements
 from pytest_modelgate.kinds.latency.surroundings import Surroundings
 from pytest_modelgate.kinds.metric import Key, Metric
 from pytest_modelgate.kinds.rows.table import Table, with_layout
-
-F = TypeVar("F", bound=Callable[..., None])
-Slow = TypeVar("Slow", bound=Callable[..., Any])
 
 Time = float | str
 """Seconds, or text with a unit."""
@@ -53,12 +50,12 @@ class RowArguments(NamedTuple):
     append: bool
 
 
-def with_progress(work: str) -> Callable[[Slow], Slow]:
+def with_progress[Slow: Callable[..., Any]](work: str) -> Callable[[Slow], Slow]:
     """Marks a method that may take long. On a terminal, it then says that it is at `work`."""
 
     def mark(method: Slow) -> Slow:
         @wraps(method)
-        def shown(self: "BaseRecorder", /, *arguments: Any, **keywords: Any) -> Any:
+        def shown(self: BaseRecorder, /, *arguments: Any, **keywords: Any) -> Any:
             __tracebackhide__ = True
             around = self._shared.surroundings
             with progress.shown(work, around.show) if around.terminal else nullcontext():
@@ -69,16 +66,16 @@ def with_progress(work: str) -> Callable[[Slow], Slow]:
     return mark
 
 
-def measuring(method: F) -> F:
+def measuring[F: Callable[..., None]](method: F) -> F:
     """Marks a method that reads data."""
     return with_progress(f"reading {method.__name__}")(guarded(method))
 
 
-def guarded(method: F) -> F:
+def guarded[F: Callable[..., None]](method: F) -> F:
     """Marks a method that gives the gate a goal or a measurement."""
 
     @wraps(method)
-    def call(self: "BaseRecorder", /, *arguments: Any, **keywords: Any) -> None:
+    def call(self: BaseRecorder, /, *arguments: Any, **keywords: Any) -> None:
         __tracebackhide__ = True
         if os.getpid() != self._shared.process:
             raise GateError(

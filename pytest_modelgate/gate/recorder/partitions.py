@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import wraps
 from typing import Any, cast
 
-from pytest_modelgate.gate.recorder.base import F, Shared, measuring
+from pytest_modelgate.gate.recorder.base import Shared, measuring
 from pytest_modelgate.gate.recorder.entities import EntitiesRecorder
 from pytest_modelgate.gate.recorder.predictions import PredictionsRecorder
 from pytest_modelgate.gate.recorder.scores import ScoresRecorder
@@ -25,12 +25,12 @@ _COLUMNS = (
 )
 
 
-def _in_parts(method: F) -> F:
+def _in_parts[F: Callable[..., None]](method: F) -> F:
     """An array beside the table cannot be cut to its parts, so such a call reads it whole."""
     own = inspect.signature(method).parameters.keys()
 
     @wraps(method)
-    def measure(self: "PartitionsRecorder", /, data: Any = None, **keywords: Any) -> None:
+    def measure(self: PartitionsRecorder, /, data: Any = None, **keywords: Any) -> None:
         __tracebackhide__ = True
         measured: Measured = iter(())
         if self._reads_parts and keywords.keys() <= own and is_path(data):

@@ -38,12 +38,12 @@ class CaseContext:
     checked: set[str]
     """The arguments of scores() that earlier cases have shown to be right."""
     shared: Shared
-    models: dict[Model, "CaseRecorder"] = field(default_factory=dict)
+    models: dict[Model, CaseRecorder] = field(default_factory=dict)
     scores: list[tuple[Model, dict[str, Any], dict[str, Any]]] = field(default_factory=list)
     functions: dict[str, Any] = field(default_factory=dict)
     """For each of the user's statistics, what it takes to make its metric again."""
 
-    def recorder(self, model: Model = ()) -> "CaseRecorder":
+    def recorder(self, model: Model = ()) -> CaseRecorder:
         if model not in self.models:
             self.models[model] = CaseRecorder(self, model)
         return self.models[model]
@@ -78,10 +78,10 @@ class CaseRecorder(Recorder):
         )
 
     @property
-    def baseline(self) -> "CaseRecorder":
+    def baseline(self) -> CaseRecorder:
         return self._context.recorder((BASELINE,))
 
-    def candidate(self, name: str) -> "CaseRecorder":
+    def candidate(self, name: str) -> CaseRecorder:
         return self._context.recorder(("candidate", name))
 
     @measuring

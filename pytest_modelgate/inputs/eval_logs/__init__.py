@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import pandas as pd
 
@@ -13,8 +12,6 @@ from pytest_modelgate.inputs.eval_logs import inspect_ai, lm_eval, promptfoo
 from pytest_modelgate.inputs.eval_logs.base import Log, as_frame, parsed, reading
 from pytest_modelgate.inputs.files.base import read_utf8
 
-T = TypeVar("T")
-
 _LOG_NAME = re.compile(r"[^.].*\.(eval|jsonl?(\.gz|\.bz2|\.xz)?)", re.IGNORECASE)
 _TELLING_KEYS = (b'"eval"', b'"promptIdx"', b'"resps"', b'"configs"')
 """A file with none of these is no log, which shows without parsing it."""
@@ -22,7 +19,7 @@ _MOST_LISTED = 100
 
 
 def read_eval_log(
-    path: "str | os.PathLike[str]",
+    path: str | os.PathLike[str],
     *,
     task: str | None = None,
     model: str | None = None,
@@ -104,7 +101,7 @@ def _logs_of(path: Path) -> list[Log]:
         )
 
 
-def _chosen(
+def _chosen[T](
     items: Sequence[T], what: str, wanted: str | None, name: Callable[[T], str | None], path: Path
 ) -> list[T]:
     names = list(dict.fromkeys(map(name, items)))

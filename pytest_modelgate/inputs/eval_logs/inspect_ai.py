@@ -2,7 +2,6 @@
 
 import json
 import math
-import sys
 import zipfile
 from collections import Counter
 from contextlib import suppress
@@ -11,13 +10,11 @@ from typing import Any
 
 from pytest_modelgate.errors import GateError, is_lfs_pointer, some
 from pytest_modelgate.inputs.eval_logs.base import Log, Row, names_in
-from pytest_modelgate.inputs.files.base import library
 from pytest_modelgate.results import Json
 
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _USAGE = ("input_tokens", "output_tokens", "total_tokens", "total_cost")
-_ZSTANDARD = 93
 
 
 def logs(path: Path, content: Any) -> list[Log]:
@@ -44,10 +41,8 @@ def _member(path: Path, name: str) -> Any:
         with zipfile.ZipFile(path) as archive:
             if name not in archive.namelist():
                 return None
-            if archive.getinfo(name).compress_type == _ZSTANDARD and sys.version_info < (3, 14):
-                library("zipfile_zstd", "inspect", path)  # as Inspect does: zipfile learns zstd
             return json.loads(archive.read(name))
-    except (GateError, OSError):
+    except OSError:
         raise
     except Exception as error:  # zipfile and each decompressor have errors of their own
         if path.stat().st_size < 1024 and is_lfs_pointer(path.read_bytes()):

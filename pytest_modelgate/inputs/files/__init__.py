@@ -19,7 +19,7 @@ _NOT_READ = (
 )
 
 
-def open_file(given: "str | os.PathLike[str]", options: Options) -> Frame:
+def open_file(given: str | os.PathLike[str], options: Options) -> Frame:
     path = Path(given).expanduser()
     try:
         if not path.exists():
@@ -32,7 +32,7 @@ def open_file(given: "str | os.PathLike[str]", options: Options) -> Frame:
         raise GateError(f"{path} cannot be read: {error.strerror or error}.") from None
 
 
-def parts_of_folder(given: "str | os.PathLike[str]") -> list[Frame]:
+def parts_of_folder(given: str | os.PathLike[str]) -> list[Frame]:
     """The files of a Parquet folder that have rows. Empty for anything else."""
     if not os.path.isdir(Path(given).expanduser()):  # noqa: PTH112 (it never raises)
         return []

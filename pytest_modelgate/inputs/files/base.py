@@ -40,7 +40,7 @@ def read_utf8(path: Path, encoding: str) -> bytes:
             f"{path} is not {encoding.upper()} text (line {line:,}). Save it as UTF-8, or name its "
             "encoding, as in encoding='cp1252' or encoding='utf-16'."
         ) from None
-    except (LookupError, TypeError, UnicodeError):
+    except LookupError, TypeError, UnicodeError:
         raise GateError(f"encoding={encoding!r} is unknown. Give one such as 'cp1252'.") from None
     if is_lfs_pointer(content):
         raise GateError(f"{path} is a Git LFS pointer. Fetch the file with: git lfs pull")

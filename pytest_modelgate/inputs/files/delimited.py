@@ -104,10 +104,7 @@ class Delimited(File):
             stream.readline()
         # With a column to spare, and no usecols=, a row with too many cells shows.
         fields = range(max(map(len, [layout.names, *layout.body])) + 1)
-        # Before 3.1, pandas reads floats exactly only on request.
-        exact = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
-        options: dict[str, Any] = {} if exact else {"float_precision": "round_trip"}
-        options["na_values"] = {at: [""] for at in dtypes}
+        empty: Any = {at: [""] for at in dtypes}
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
             try:
                 table: Any = pd.read_csv(
@@ -121,7 +118,7 @@ class Delimited(File):
                     skip_blank_lines=False,
                     skipinitialspace=True,
                     quoting=self._quoting,
-                    **options,
+                    na_values=empty,
                 )
             except pd.errors.ParserWarning:
                 raise self._too_many_cells(np.array([0])) from None

@@ -96,7 +96,7 @@ class Records(File):
         first = [line for _, line in islice(self._numbered(), 2)]
         try:
             record = json.loads(first[0]) if first[0].lstrip().startswith(b"{") else None
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return False
         if record is None or len(first) > 1:
             return record is not None

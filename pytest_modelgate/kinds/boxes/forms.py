@@ -89,7 +89,7 @@ def _coco(document: Mapping[str, Any], is_truth: bool) -> Listing:
     try:
         corners = np.fromiter(chain.from_iterable(cells), float)
         fits = set(map(len, cells)) <= {4} and str not in set(map(type, cells))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         fits = False
     if not fits:
         raise GateError("a 'bbox' is not four numbers. Give [left, top, width, height].")
@@ -116,7 +116,7 @@ def _coco(document: Mapping[str, Any], is_truth: bool) -> Listing:
 def _field(records: Sequence[Any], name: str, what: str) -> list[Any]:
     try:
         return list(map(itemgetter(name), records))
-    except (KeyError, TypeError, IndexError):
+    except KeyError, TypeError, IndexError:
         places = (at for at, x in enumerate(records) if not isinstance(x, Mapping) or name not in x)
         raise GateError(
             f"every {what} needs {name!r}, but some lack it (at {some(places)} of the list)."

@@ -1,7 +1,5 @@
 """One column of two data sets, on one scale. Its content decides which, not its dtype."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections.abc import Sequence

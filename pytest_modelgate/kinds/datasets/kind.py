@@ -1,7 +1,5 @@
 """The data sets as a kind of measurement."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """A probe is one way in which two sets may differ. These are the probes of a single column."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial

@@ -1,7 +1,5 @@
 """The data sets themselves: train, dev, test and field."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The shift between two sets: the largest distance that any probe finds beyond sampling noise."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -4,13 +4,12 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import Any, TypeVar
+from typing import Any
 
 from pytest_modelgate.errors import GateError
 
 __tracebackhide__ = True
 
-T = TypeVar("T")
 
 FREE_THE_LOOP = (
     "If the model uses a client, queue or server of the test's event loop, leave that loop free: "
@@ -38,7 +37,7 @@ class Loop:
         """Whether the caller's own loop stands still meanwhile."""
         return self._thread is not None
 
-    def run(self, work: Coroutine[Any, Any, T]) -> T:
+    def run[T](self, work: Coroutine[Any, Any, T]) -> T:
         given = self._given
         if given is not None and given.is_running():
             return asyncio.run_coroutine_threadsafe(work, given).result()
@@ -53,7 +52,7 @@ class Loop:
         if self._thread is not None:
             self._thread.shutdown()
 
-    def _in_thread(self, work: Callable[[], T]) -> T:
+    def _in_thread[T](self, work: Callable[[], T]) -> T:
         if self._thread is None:
             return work()
         return self._thread.submit(copy_context().run, work).result()

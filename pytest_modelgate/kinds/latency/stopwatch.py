@@ -6,11 +6,12 @@ import inspect
 import io
 import sys
 import time
+from annotationlib import Format
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from functools import partial
 from types import FrameType, FunctionType, MethodType, ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 from pytest_modelgate.errors import GateError
 from pytest_modelgate.goals.units import show
@@ -18,7 +19,6 @@ from pytest_modelgate.kinds.latency.loops import FREE_THE_LOOP, Loop
 
 __tracebackhide__ = True
 
-T = TypeVar("T")
 Clock = Callable[[], float]
 Model = Callable[[Any], object]
 
@@ -28,7 +28,7 @@ _NO_OUTPUT = (str, int, float, type, ModuleType, FunctionType, MethodType, Frame
 _MOST_LEVELS = 12
 
 
-def untraced(work: Callable[[], T]) -> T:
+def untraced[T](work: Callable[[], T]) -> T:
     """Do `work` with this thread's tracer, as of coverage, paused."""
     tracer = sys.gettrace()
     sys.settrace(None)
@@ -196,7 +196,8 @@ def _cuda_waits() -> list[Callable[[], object]]:
 
 def _needs_argument(fn: Callable[..., object]) -> bool:
     try:
-        inspect.signature(fn).bind()
+        # An annotation may name a type that is imported only for type checkers.
+        inspect.signature(fn, annotation_format=Format.FORWARDREF).bind()
     except TypeError:
         return True
     except ValueError:  # built in, with no signature

@@ -1,7 +1,5 @@
 """Timings as they are recorded: the seconds of each call, and how they came about."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -58,7 +58,7 @@ def distances(references: Array, hypotheses: Array, unit: str) -> Array:
     counts = np.zeros(len(references), np.int64)
     # With a low hint, a long document takes time by its edits, not by the square of its length.
     distance = partial(Levenshtein.distance, score_hint=0)
-    counts[wrong] = np.fromiter(map(distance, *pairs), np.int64, len(wrong))
+    counts[wrong] = np.fromiter(map(distance, *pairs, strict=True), np.int64, len(wrong))
     return counts
 
 

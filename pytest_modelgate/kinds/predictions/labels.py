@@ -51,7 +51,7 @@ class LabelChecks:
 
     raw_truth: Raw
     truth: Column
-    texts: "list[_Text]"
+    texts: list[_Text]
     declared: set[object]
     numeric: bool = False
     unreadable: str = ""

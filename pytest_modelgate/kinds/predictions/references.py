@@ -72,7 +72,7 @@ def _read(source: Source, given: Any, argument: str) -> tuple[Raw, bool]:
     except GateError as error:
         try:
             raw = read_cells(source, given, argument)
-        except (GateError, TypeError):
+        except GateError, TypeError:
             raise error from None
         if not any(map(is_list, raw.values)):
             raise

@@ -1,7 +1,5 @@
 """A table's outputs in the forms that metrics ask for, each worked out once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Judgements or results in any of their forms, as a value for each document of each query."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Collection, Mapping, Set
 from contextlib import suppress
@@ -155,7 +153,7 @@ def _from_lists(keys: list[Any], lists: list[Any], value: str) -> Listing:
     source = Source({"query": objects(keys)}, {})
     queries = source.read_ids("query")
     assert queries is not None
-    docs, values = zip(*map(_entries, keys, lists, [value] * len(keys)), strict=True)
+    docs, values = zip(*map(_entries, keys, lists, [value] * len(keys), strict=True), strict=True)
     query = np.repeat(np.arange(len(keys)), list(map(len, docs)))
     no_docs = Ids(np.zeros(0, np.uint64))
     listing = Listing(queries, query, no_docs, np.zeros(0), source, np.arange(len(keys)))
@@ -168,7 +166,7 @@ def _from_lists(keys: list[Any], lists: list[Any], value: str) -> Listing:
         raise GateError(f"its lists hold fractions, which are no document ids. {FORMS}")
     try:
         numbers = np.fromiter(chain.from_iterable(values), float, len(query))
-    except (ValueError, TypeError, OverflowError):  # reading them as a column says which
+    except ValueError, TypeError, OverflowError:  # reading them as a column says which
         numbers = objects(list(chain.from_iterable(values)))
     return replace(listing, docs=names, values=_numbers(flat, numbers, value))
 

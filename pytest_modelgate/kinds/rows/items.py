@@ -1,12 +1,10 @@
 """Rows whose outputs and labels are sets of items: a query's documents, an image's boxes."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -98,10 +96,7 @@ def places(size: int) -> dict[str, Array]:
     return {"place": np.arange(size)}
 
 
-T = TypeVar("T", bound=ItemTable)
-
-
-class ItemKind(RowKind[T]):
+class ItemKind[T: ItemTable](RowKind[T]):
     """A baseline keeps all that its model found, so it can be scored under any labels."""
 
     numbers_an_item: ClassVar[int]

@@ -1,13 +1,11 @@
 """Merging, storing, pairing, sampling and explaining, for any kind with a row for each example."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -35,10 +33,8 @@ from pytest_modelgate.stats.influence import Influence, mean_share, row_effects
 from pytest_modelgate.stats.paired import differing
 from pytest_modelgate.stats.two_way import TwoWay
 
-T = TypeVar("T", bound=Table)
 
-
-class RowKind(MeasurementKind[T]):
+class RowKind[T: Table](MeasurementKind[T]):
     """Goals on the same table share its pairing, terms and slices."""
 
     table_type: ClassVar[type[Any]] = Table

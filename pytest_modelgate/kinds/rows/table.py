@@ -1,11 +1,9 @@
 """A model's outputs on some rows, with the rows' ids, labels, weights, groups and slices."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +18,6 @@ from pytest_modelgate.kinds.rows.groups import read_groups
 from pytest_modelgate.kinds.stored import LabelDigest, Stored, positions
 from pytest_modelgate.stats.blocks import blocks
 from pytest_modelgate.stats.design import Array
-
-T = TypeVar("T", bound="Table")
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +98,7 @@ class Table:
         return self.ids.examples(rows[np.argsort(self.ids.hashes[rows])])
 
 
-def with_layout(
+def with_layout[T: Table](
     table: T, source: Source, weight: Any, group: Any, slices: Any, wanted: Iterable[str]
 ) -> T:
     """The table with the arguments that every kind of rows takes. Goals name `wanted`."""
@@ -121,7 +117,7 @@ def with_layout(
     )
 
 
-def joined(parts: Sequence[T]) -> T:
+def joined[T: Table](parts: Sequence[T]) -> T:
     """The parts' rows end to end."""
     table = parts[0] if len(parts) == 1 else _concatenated(parts)
     if table.weight is not None and not table.weight.any():
@@ -140,7 +136,7 @@ def require_alike(arguments: Sequence[Mapping[str, object]]) -> None:
             )
 
 
-def _concatenated(parts: Sequence[T]) -> T:
+def _concatenated[T: Table](parts: Sequence[T]) -> T:
     require_alike([_arguments(part) for part in parts])
     first = parts[0]
     ids = first.ids and Ids.joined([part.ids for part in parts if part.ids])

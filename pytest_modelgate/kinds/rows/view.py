@@ -12,7 +12,7 @@ class CannotScore(GateError):
     cause = ""
 
     @classmethod
-    def of(cls, cause: str, fix: str) -> "CannotScore":
+    def of(cls, cause: str, fix: str) -> CannotScore:
         error = cls(f"{cause}. {fix}")
         error.cause = cause
         return error

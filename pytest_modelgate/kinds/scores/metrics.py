@@ -80,7 +80,7 @@ def _pass_metric(name: str, any_one: bool, k: int, every: Sequence[Scores]) -> M
         if (few := counts < k).any():
             ids = f" ({first.examples(np.flatnonzero(few))})" if view.table is first else ""
             raise CannotScore.of(
-                f"it takes {k:,} samples of each example, and {counted(few.sum(), 'rows')} of "
+                f"it takes {k:,} samples of each example, and {counted(int(few.sum()), 'rows')} of "
                 f"{len(few):,} {'has' if few.sum() == 1 else 'have'} as few as {counts.min()}{ids}",
                 "Draw more and number them with sample= (in a suite, samples=), or lower the "
                 f"{k:,}.",

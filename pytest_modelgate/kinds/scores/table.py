@@ -1,7 +1,5 @@
 """Scores with a row for each example, and how the samples of an example become one row."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Counts each recording as it arrives."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

@@ -27,7 +27,7 @@ class Peaks:
             times, scores = times[~inside], scores[~inside]
         self._outside.add(times, scores)
 
-    def absorb(self, other: "Peaks", offset: int) -> None:
+    def absorb(self, other: Peaks, offset: int) -> None:
         """Take in the frames of other recordings, which start at `offset` here."""
         for pool, theirs in ((self._outside, other._outside), (self._inside, other._inside)):
             pool.floor = max(pool.floor, theirs.floor)

@@ -60,7 +60,7 @@ def sweep(
     levels = -np.unique(-scores[np.asarray(changed)])
     levels = levels[levels > floor]
 
-    def tally(entries: "array[int]", items: Array | None) -> Tally:
+    def tally(entries: array[int], items: Array | None) -> Tally:
         cause, item, change = np.asarray(entries).reshape(-1, 3).T
         known = scores[cause] > floor
         step = (-levels).searchsorted(-scores[cause[known]])
@@ -77,7 +77,7 @@ def sweep(
 
 def _descend(
     times: Array, order: Array, inside: Array, matching: Matching, pause: int, spare: int
-) -> tuple["array[int]", "array[int]", "array[int]", int | None]:
+) -> tuple[array[int], array[int], array[int], int | None]:
     """Gives (cause, item, change) of false triggers and of hits, all causes, and any early stop.
 
     Frames are positions in `times`, and a cause is the frame whose joining made the change.

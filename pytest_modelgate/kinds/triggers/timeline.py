@@ -1,7 +1,5 @@
 """A detector's recordings end to end, and the tables that they make at a threshold."""
 
-from __future__ import annotations
-
 import zlib
 from collections import Counter
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """A suite's gate as a test of its own, which exists only once the cases have ended."""
 
-from __future__ import annotations
-
 import os
 import shlex
 from collections.abc import Callable, Sequence

@@ -115,13 +115,13 @@ class CaseRunner:
         return plan.whole or self._settings.save is not None
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
         place = item.stash.get(_PLACE, None)
         self._running = _Running(item, *place, self._counts(place[0])) if place else None
         return (yield)
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_call(self, item: pytest.Function) -> Generator[None, None, None]:
+    def pytest_runtest_call(self, item: pytest.Function) -> Generator[None]:
         if self._running is None:
             return (yield)
         body = item.obj

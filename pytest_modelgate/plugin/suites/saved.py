@@ -81,7 +81,7 @@ class SavedCases:
                 )
             except GateError as error:
                 raise GateError(f"{path} {error}") from None
-            except (ValueError, LookupError, TypeError, AttributeError):
+            except ValueError, LookupError, TypeError, AttributeError:
                 fix = "that line to run its case" if number > 1 else "the file to run its cases"
                 raise GateError(
                     f"{path} is damaged in line {number}. Delete {fix} again."

@@ -47,7 +47,6 @@ def test_a_missing_number_is_not_guessed():
 
 
 def test_both_of_inspects_formats_agree():
-    pytest.importorskip("zipfile_zstd")
     pd.testing.assert_frame_equal(*(read_eval_log(LOGS / f"inspect.{x}") for x in ("eval", "json")))
 
 
@@ -187,7 +186,6 @@ def test_published_lm_eval(model):
 @needs_data
 @pytest.mark.parametrize("name", ["gpt-4.eval", "gpt-3.5-turbo.json.gz"])
 def test_published_inspect(name):
-    pytest.importorskip("zipfile_zstd")
     expected = published("inspect")[name.removesuffix(".eval").removesuffix(".json.gz")]
     gate = gated(read_eval_log(DATA / "llm" / "inspect" / name), "verify")
     reducers = {"mean": "x", "pass_at_2": "pass@2(x)", "pass_at_5": "pass@5(x)"}

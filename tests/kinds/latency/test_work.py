@@ -175,6 +175,12 @@ class TestDevices:
         sync = Device.block_until_ready if takes_output else device.block_until_ready
         assert clock.verdict(GOAL, device.launch, sync=sync).value == pytest.approx(0.05)
 
+    def test_sync_with_a_type_that_only_type_checkers_import(self, clock):
+        def sync(output: Tensor):  # noqa: F821
+            output.block_until_ready()
+
+        assert clock.verdict(GOAL, Device(clock).launch, sync=sync).value == pytest.approx(0.05)
+
     def test_cuda_on_a_second_card_with_earlier_work_queued(self, clock, monkeypatch):
         device = Device(clock)
         device.queued = 30

@@ -1,7 +1,5 @@
 """Metrics of forecasts: scaled errors, bias, and the loss and coverage of quantiles."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import replace

@@ -28,7 +28,7 @@ class Marks:
     """Each code's label. For a matrix, the names of its columns if they have any."""
     width: int | None = None
     """None for lists."""
-    as_matrix: "Marks | None" = None
+    as_matrix: Marks | None = None
     """For lists such as [[0, 1], [1, 0]], which could be either, their other reading."""
 
     def refuse(self, bad: Array, problem: str, fix: str) -> None:

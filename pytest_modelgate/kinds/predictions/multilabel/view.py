@@ -1,7 +1,5 @@
 """A model's labels and scores in the forms that metrics ask for."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -155,7 +153,7 @@ class LabelSetView(RowView):
     @cached_property
     def _labelled(self) -> sets.Labelled:
         true, found, wrong = self.today.true, self.found, self._match < 0
-        flags = np.repeat([sets.TRUE, sets.FOUND], [len(true.names), wrong.sum()])
+        flags = np.repeat([sets.TRUE, sets.FOUND], [len(true.names), int(wrong.sum())])
         flags[self._match[~wrong]] |= sets.FOUND
         rows = np.concatenate([true.rows, found.rows[wrong]])
         labels, names = pd.factorize(np.concatenate([true.names, found.names[wrong]]), sort=True)
