@@ -2,9 +2,9 @@
 
     pip install ".[bench]"
     python benchmarks/speed.py [CASE ...] [--rows 1k 100k 1M 10M] [--cpu] [--profile] [--list]
+A CASE is a name or a pattern, such as 'metric/*'. It exits 1 if a case breaks or an answer differs.
 
-A CASE is a name or a pattern, such as 'metric/*'. Each time is the best of several turns, taken in
-alternation with the peers after a warm-up. It exits 1 if a case breaks or an answer differs.
+Each time is the best of several turns, taken in alternation with the peers after a warm-up.
 """
 
 import argparse

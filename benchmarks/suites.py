@@ -2,7 +2,6 @@
 
     python benchmarks/suites.py speed [--cases 10000] [--repeats 3]
     python benchmarks/suites.py humaneval FOLDER [--halves 252]
-
 FOLDER has humaneval_gpt-4.jsonl.gz and humaneval_gpt-3.5-turbo.jsonl.gz, from
 jamesmurdza/humaneval-results: task_id, sample and passed, for 10 samples of 164 tasks.
 """

@@ -180,9 +180,9 @@ def kaist(folder, runs):
     for field, options in (("id", {}), ("video", {"group": "video"})):
         gate = compared(truth, *models, **options)
         gate.optimize("box_ap")
-        print(f"MSDS-RCNN against MLPD, by {field}:\n{gate.judge()}\n")
+        print(f"MSDS-RCNN against MLPD, by {field}:\n\n```\n{gate.judge()}\n```\n")
         found = rates(mixed(np.random.default_rng(0), field, **options), ["box_ap", "box_ap50"])
-        print(f"Mixed by {field}:\n{markdown(pd.DataFrame(found))}\n")
+        print(f"Mixed by {field}:\n\n{markdown(pd.DataFrame(found))}\n")
     ends = np.quantile(list(bootstrap(truth, models, runs)), [0.025, 0.975])
     print(f"Bootstrap over images, {runs:,} resamples: {ends[0]:.4f} to {ends[1]:.4f}")
 

@@ -122,7 +122,7 @@ def _measure(case, peers, cpu, outcome):
         before = _restart_peak()
         seconds, result = timed(case.ours, data, cpu)
         if before is not None and case.in_process:
-            outcome.memory = _peak() - before
+            outcome.memory = max(_peak() - before, 0)
         ours, times = _answers(case.verdicts(result)), [[seconds]]
         del result
         outcome.problems += ["it gave no verdict"] * (not ours)

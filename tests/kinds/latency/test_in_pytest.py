@@ -61,7 +61,9 @@ def test_progress_reaches_the_terminal_past_capture(serial_project, monkeypatch)
     assert b"of at most 60 s" in output
 
 
-def test_coverage_pauses_and_goes_on(serial_project):
+@pytest.mark.parametrize("core", ["sysmon", "ctrace"])
+def test_coverage_pauses_and_goes_on(serial_project, monkeypatch, core):
+    monkeypatch.setenv("COVERAGE_CORE", core)
     serial_project.write("""
         import sys
 
