@@ -7,7 +7,7 @@ alone. It is tried on a fixed sentence, and on the texts that its own code and d
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
@@ -63,7 +63,7 @@ def _held_by(thing: Any) -> Iterable[object]:
             return [thing.__self__, thing.__func__]
         case partial():
             return [thing.func, *thing.args, *thing.keywords.values()]
-        case dict() | list() | tuple() | set() | frozenset():
+        case Mapping() | list() | tuple() | set() | frozenset():
             # One that has taken in the sentence is a cache, which holds whatever it has seen.
             items = list(thing) if len(thing) <= _MOST_ITEMS else []
             return [] if any(x is _SENTENCE for x in items) else items

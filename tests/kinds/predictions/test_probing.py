@@ -1,7 +1,9 @@
 """A baseline notices an edit to `normalize=` that changes what it does, and no other."""
 
+import builtins
 import re
 from functools import lru_cache, partial
+from types import MappingProxyType
 
 import jiwer
 import pytest
@@ -19,8 +21,8 @@ def by_pattern(words):
     return lambda text: pattern.sub("", text)
 
 
-def by_table(words):
-    table = dict.fromkeys(words, "")
+def by_table(words, kind=dict):
+    table = kind(dict.fromkeys(words, ""))
     return lru_cache(lambda text: " ".join(table.get(word, word) for word in text.split()))
 
 
@@ -28,6 +30,7 @@ FORMS = {
     "partial": lambda words: partial(without, words),
     "pattern": by_pattern,
     "table": by_table,
+    "read-only table": partial(by_table, kind=getattr(builtins, "frozendict", MappingProxyType)),
     "jiwer": lambda words: jiwer.Compose([jiwer.ToLowerCase(), jiwer.RemoveSpecificWords(words)]),
 }
 
