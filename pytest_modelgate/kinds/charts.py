@@ -48,7 +48,8 @@ def trade_off(
     order = np.lexsort((-sign * y, -limited.sign * x))
     if limited.metric.dimension == "rate" and len(x):
         reach = max(_REACH * (limit or 0), 2 * point[0], np.unique(x)[:_REACH].max())
-        order = order[x[order] <= reach]
+        near: Array = x[order] <= reach
+        order = order[near]
     x, y = x[order], sign * np.maximum.accumulate(sign * y[order])
     x, firsts = np.unique(x, return_index=True)
     if len(x) < 2 or not np.isfinite(point).all():

@@ -296,4 +296,6 @@ def _meets(values: Array, target: Target) -> Array:
 
 def _rounded(values: Array) -> Array:
     """Values that differ only by the rounding of sums are a tie."""
-    return np.round(values / (np.abs(values).max(initial=0) or 1), 12)
+    largest = np.abs(values).max(initial=0) or 1
+    rounded: Array = np.round(values / largest, 12)
+    return rounded

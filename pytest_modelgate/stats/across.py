@@ -26,7 +26,8 @@ def mean_across(
         fit = method.fit(terms[:-1], sliced)
 
         def part(by_entry: Array) -> Array:
-            return np.where(sliced.spread(kept), by_entry / kept.sum(), 0.0)
+            share: Array = np.where(sliced.spread(kept), by_entry / kept.sum(), 0.0)
+            return share
 
         basis = fit.basis
         return Fit(
@@ -94,13 +95,13 @@ ratio_across = partial(_between_extremes, _ratio)
 def unpaired_change(new: Levels, old: Levels, alpha: float) -> Changes:
     """The change from two models' own intervals, which gives up what pairing would gain."""
     change = new.value - old.value
-    interval, bounds = (
-        Interval(
-            change - np.hypot(new.value - ours.low, theirs.high - old.value),
-            change + np.hypot(ours.high - new.value, old.value - theirs.low),
-        )
-        for ours, theirs in ((new.interval, old.interval), (new.bounds, old.bounds))
-    )
+
+    def combined(ours: Interval, theirs: Interval) -> Interval:
+        below = np.hypot(new.value - ours.low, theirs.high - old.value)
+        above = np.hypot(ours.high - new.value, old.value - theirs.low)
+        return Interval(change - below, change + above)
+
+    interval, bounds = combined(new.interval, old.interval), combined(new.bounds, old.bounds)
     return change_from_interval(old.value, change, interval, bounds, alpha)
 
 

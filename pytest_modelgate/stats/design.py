@@ -288,7 +288,8 @@ class Units:
         """Kish's effective number of units, when each counts as much as its `values`."""
         sizes = self.of(values)
         square = self.dot(sizes, sizes)
-        return np.where(square > 0, self.dot(sizes, np.ones(())) ** 2 / square, 0.0)
+        units: Array = np.where(square > 0, self.dot(sizes, np.ones(())) ** 2 / square, 0.0)
+        return units
 
     @cached_property
     def _entries(self) -> Array:

@@ -131,7 +131,9 @@ def _above(values: Array, cell: Array) -> Array:
     """The sum of each value and those before it in its cell. Cells come in rising order."""
     sums = np.concatenate([[0.0], np.cumsum(values)])
     sizes = np.bincount(cell)
-    return np.asarray(sums[1:] - np.repeat(sums[np.cumsum(sizes) - sizes], sizes))
+    starts = np.cumsum(sizes) - sizes
+    before = np.repeat(sums[starts], sizes)
+    return np.asarray(sums[1:] - before)
 
 
 def _below(values: Array, cell: Array) -> Array:

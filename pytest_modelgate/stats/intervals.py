@@ -32,4 +32,6 @@ def garwood(count: Array, alpha: float) -> Interval:
 def sign_test(ups: Array, downs: Array) -> Array:
     """The exact two-sided p-value that ups and downs are equally likely."""
     more, fewer = np.maximum(ups, downs), np.minimum(ups, downs)
-    return np.where(more > fewer, np.minimum(2 * special.betainc(more, fewer + 1, 0.5), 1.0), 1.0)
+    tail = special.betainc(more, fewer + 1, 0.5)
+    p_value: Array = np.where(more > fewer, np.minimum(2 * tail, 1.0), 1.0)
+    return p_value

@@ -52,7 +52,8 @@ class Rate:
         square, recordings = design.add(net, net), design.add(both) ** 2 / design.add(both, both)
         paired = (recordings >= _FEWEST_PAIRS) & (square < (count + before) * burst)
         ups, downs = np.where(paired, more, count), np.where(paired, fewer, before)
-        burst = np.where(paired, np.fmax(square / (more + fewer), 1.0), burst)
+        mean_size = square / (more + fewer)
+        burst = np.where(paired, np.fmax(mean_size, 1.0), burst)
         return Reading(level, _changes(before / exposure, ups, downs, burst, exposure, alpha))
 
 
@@ -129,8 +130,9 @@ def _changes(
 
     def interval(alpha: float) -> Interval:
         up, down = garwood(ups, alpha), garwood(downs, alpha)
-        low = change - scale * np.hypot(ups - up.low, down.high - downs)
-        high = change + scale * np.hypot(up.high - ups, downs - down.low)
+        below = np.hypot(ups - up.low, down.high - downs)
+        above = np.hypot(up.high - ups, downs - down.low)
+        low, high = change - scale * below, change + scale * above
         # The two all but agree on whether zero is excluded. Where they do not, the test is exact.
         near, sure = change * 1e-6, p_value < alpha
         low = np.where(sure & (change > 0), np.fmax(low, near), np.minimum(low, 0.0))

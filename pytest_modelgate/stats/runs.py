@@ -32,7 +32,8 @@ def change_of_means(new: Runs, old: Runs, across: Array, alpha: float, *, vary: 
     share, degrees = sum(1 / k for k, _ in sides), sum(k - 1 for k, _ in sides)
     by_rows = sum((k - 1) * x.by_rows for k, x in sides) / degrees
     # Averaging takes out part of each run's own noise.
-    rows = np.maximum(across - sum((1 - 1 / k) * x.by_rows for k, x in sides), across * share / 2)
+    left = across - sum((1 - 1 / k) * x.by_rows for k, x in sides)
+    rows = np.maximum(left, across * share / 2)
     between = sum(k * x.values.var(axis=0) for k, x in sides) / degrees
     variance = rows + (np.fmax(between - by_rows, 0) * share if vary else 0)
     freedom = np.full(len(change), 1e9)

@@ -70,7 +70,9 @@ def _interval(value: Array, ways: Sequence[Interval], span: Span) -> Interval:
 
 
 def _combined(first: Array, second: Array, cells: Array) -> Array:
-    return np.asarray(np.fmax(np.sqrt(first**2 + second**2 - cells**2), np.maximum(first, second)))
+    variance = first**2 + second**2 - cells**2
+    both, larger = np.sqrt(variance), np.maximum(first, second)
+    return np.asarray(np.fmax(both, larger))
 
 
 def _greater(first: Array | None, second: Array | None) -> Array | None:

@@ -138,11 +138,16 @@ class Matcher:
 
 def _overlap(found: Array, true: Array) -> Array:
     """Intersection over union; against a crowd, over the detection's own area."""
-    width, height = (
-        np.minimum(found[:, x] + found[:, x + 2], true[:, x] + true[:, x + 2])
-        - np.maximum(found[:, x], true[:, x])
-        for x in (0, 1)
-    )
+
+    def overlap(axis: int) -> Array:
+        start = np.maximum(found[:, axis], true[:, axis])
+        found_end = found[:, axis] + found[:, axis + 2]
+        true_end = true[:, axis] + true[:, axis + 2]
+        end: Array = np.minimum(found_end, true_end)
+        end -= start
+        return end
+
+    width, height = overlap(0), overlap(1)
     shared, own = np.fmax(width, 0) * np.fmax(height, 0), found[:, 2] * found[:, 3]
     union = np.where(true[:, CROWD] != 0, own, own + true[:, 2] * true[:, 3] - shared)
     return np.asarray(shared / np.where(shared > 0, union, 1))

@@ -65,7 +65,7 @@ class LatencyKind(MeasurementKind[Timings]):
         circumstances = Circumstances(*map(max, fields))
         if first.partner is None:
             return Timings(seconds, first.machine, circumstances, is_partner=first.is_partner)
-        partner = np.concatenate([part.partner for part in parts])
+        partner = np.concatenate([part.partner for part in parts if part.partner is not None])
         new, old = zip(*(part.net or (part.seconds, part.partner) for part in parts), strict=True)
         net = (np.concatenate(new), np.concatenate(old)) if any(x.net for x in parts) else None
         return Timings(seconds, first.machine, circumstances, partner, net=net)

@@ -84,7 +84,8 @@ def labels_test(truth: Array, predicted: Array) -> float:
     classes = np.flatnonzero((flagged > 0) & (actual > 0))
     if np.count_nonzero(flagged + actual) == 2:
         classes = classes[:1]  # either class gives the same test
-    return _corrected([_fisher(hits[k], flagged[k], actual[k], len(truth)) for k in classes])
+    tables = ((int(hits[k]), int(flagged[k]), int(actual[k])) for k in classes)
+    return _corrected([_fisher(*table, len(truth)) for table in tables])
 
 
 def scores_test(truth: Array, score: Array) -> float:

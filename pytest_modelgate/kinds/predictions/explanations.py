@@ -33,7 +33,7 @@ def classes_that_lost(truth: Coded, wrong: Array, right: Array) -> list[str]:
     lost, won = (np.bincount(codes[x], minlength=len(names)) for x in (wrong, right))
     net = lost - won
     worst = sorted(np.flatnonzero(net > 0).tolist(), key=lambda k: (-net[k], str(names[k])))
-    losses = some(f"{names[k]} (-{counted(net[k], 'rows')})" for k in worst)
+    losses = some(f"{names[k]} (-{counted(int(net[k]), 'rows')})" for k in worst)
     return [f"classes that lost most: {losses}"] if worst else []
 
 
@@ -101,7 +101,7 @@ def _ranks(truth: Array, score: Array) -> Array:
     return own
 
 
-def _rank(truth: Array, score: Array, row: int) -> float:
+def _rank(truth: Array, score: Array, row: np.integer) -> float:
     """One row's, which is exact among any number of rows."""
     score = score if score.ndim == 1 else score[:, truth[row]]
     return (np.count_nonzero(score > score[row]) + np.count_nonzero(score >= score[row]) + 1) / 2

@@ -89,7 +89,8 @@ class RankingView(RowView):
         """Among the first `k` results of the chosen queries. NaN if they have none."""
         if k not in self._shown:
             top = np.flatnonzero(self.found.numbers[:, 0] < k)
-            within = np.minimum((k - self.found.numbers[top, 0]) / self._tied[top], 1)
+            places = k - self.found.numbers[top, 0]
+            within = np.minimum(places / self._tied[top], 1)
             rows, unjudged = self.found.rows[top], self._judgement[top] < 0
             self._shown[k] = self._sum(rows, within * unjudged), self._sum(rows, within)
         part, whole = (x[queries].sum() for x in self._shown[k])

@@ -153,7 +153,8 @@ def _best_first(query: Array, scores: Array) -> Array:
         return np.arange(len(query))
     order = np.argsort(-scores)
     narrow = query.astype(np.min_scalar_type(query.max()))  # numpy sorts these by radix
-    return order[np.argsort(narrow[order], kind="stable")]
+    by_query = np.argsort(narrow[order], kind="stable")
+    return np.asarray(order[by_query])
 
 
 def _order_ties_by_name(order: Array, leads: Array, results: Listing) -> None:

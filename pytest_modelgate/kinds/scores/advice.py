@@ -64,4 +64,5 @@ def _sampling_variance(metric: Metric, table: Table) -> Array:
         again = np.where(np.isnan(samples), np.nan, np.take_along_axis(samples, picks, axis=1))
         outputs = {"samples": again, "values": np.nanmean(again, axis=1)}
         terms.append(metric.terms(RowView(replace(table, outputs=outputs)))[0])
-    return np.asarray(np.var(terms, axis=0, ddof=1) * counts / np.fmax(counts - 1, 1))
+    variance, degrees = np.var(terms, axis=0, ddof=1), np.fmax(counts - 1, 1)
+    return np.asarray(variance * counts / degrees)

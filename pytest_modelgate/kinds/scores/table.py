@@ -53,8 +53,7 @@ def by_example(table: Scores) -> Scores:
     order = np.lexsort((values, owner))
     samples = np.full((len(counts), counts.max()), np.nan)
     samples[np.arange(counts.max()) < counts[:, None]] = values[order]
-    # Measured from the lowest, equal samples have exactly their own value as their mean.
-    outputs = {"values": samples[:, 0] + np.nanmean(samples - samples[:, :1], axis=1)}
+    outputs = {"values": _means(samples)}
     examples = _Examples(ids, first, owner)
     return replace(
         table,
@@ -106,3 +105,12 @@ class _ExampleSlices(SliceColumns):
 
     def raw(self, name: str) -> Raw:
         return Raw(self._samples.raw(name).values.iloc[self._examples.first], name)
+
+
+def _means(samples: Array) -> Array:
+    """Measured from the lowest, equal samples have exactly their own value as their mean."""
+    lowest = samples[:, :1]
+    above = samples - lowest
+    mean = np.nanmean(above, axis=1)
+    means: Array = lowest.ravel() + mean
+    return means

@@ -103,7 +103,7 @@ def ranked(steps: Ragged) -> Ragged:
     return Ragged(items, steps.lengths)
 
 
-def _beyond_doubt(allowed: Array) -> Array:
+def _beyond_doubt(allowed: Array | float) -> Array:
     """More false triggers than noise could make of those that are allowed."""
     return np.asarray(2 * allowed + 30)
 

@@ -49,7 +49,7 @@ def find(name: str, label: str | None) -> Metric | None:
     terms, fit, undefined = _METRICS[name]
     span = (-math.inf, 1.0) if name == "r2" else POSITIVE
     # A ratio of sums is taken over all targets at once, and a root or a fit for each in turn.
-    pooled = row_means if fit is ratio else np.asarray
+    pooled = row_means if fit is ratio else lambda values: np.asarray(values)
     return Metric(
         name,
         name == "r2",
