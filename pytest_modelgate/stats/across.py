@@ -9,7 +9,7 @@ from scipy import special
 
 from pytest_modelgate.stats.design import Array, Design, Terms
 from pytest_modelgate.stats.influence import Fit, Influence
-from pytest_modelgate.stats.intervals import normal_quantile
+from pytest_modelgate.stats.intervals import difference_reach, normal_quantile
 from pytest_modelgate.stats.readings import Changes, Interval, Levels, Method, Reading
 from pytest_modelgate.stats.sizes import RULE_OF_THUMB
 
@@ -97,8 +97,7 @@ def unpaired_change(new: Levels, old: Levels, alpha: float) -> Changes:
     change = new.value - old.value
 
     def combined(ours: Interval, theirs: Interval) -> Interval:
-        below = np.hypot(new.value - ours.low, theirs.high - old.value)
-        above = np.hypot(ours.high - new.value, old.value - theirs.low)
+        below, above = difference_reach(new.value, ours, old.value, theirs)
         return Interval(change - below, change + above)
 
     interval, bounds = combined(new.interval, old.interval), combined(new.bounds, old.bounds)

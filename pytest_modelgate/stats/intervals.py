@@ -29,6 +29,15 @@ def garwood(count: Array, alpha: float) -> Interval:
     return Interval(low, special.gammaincinv(count + 1, 1 - alpha / 2))
 
 
+def difference_reach(
+    new: Array, ours: Interval, old: Array, theirs: Interval
+) -> tuple[Array, Array]:
+    """How far the interval of `new - old` goes below and above it, from each one's own."""
+    below = np.hypot(new - ours.low, theirs.high - old)
+    above = np.hypot(ours.high - new, old - theirs.low)
+    return below, above
+
+
 def sign_test(ups: Array, downs: Array) -> Array:
     """The exact two-sided p-value that ups and downs are equally likely."""
     more, fewer = np.maximum(ups, downs), np.minimum(ups, downs)

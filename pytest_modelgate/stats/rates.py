@@ -9,6 +9,7 @@ import numpy as np
 from pytest_modelgate.stats.design import Array, Design, Terms, compact
 from pytest_modelgate.stats.intervals import (
     clopper_pearson,
+    difference_reach,
     garwood,
     normal_quantile,
     sign_test,
@@ -129,9 +130,7 @@ def _changes(
     p_value = sign_test(ups, downs)
 
     def interval(alpha: float) -> Interval:
-        up, down = garwood(ups, alpha), garwood(downs, alpha)
-        below = np.hypot(ups - up.low, down.high - downs)
-        above = np.hypot(up.high - ups, downs - down.low)
+        below, above = difference_reach(ups, garwood(ups, alpha), downs, garwood(downs, alpha))
         low, high = change - scale * below, change + scale * above
         # The two all but agree on whether zero is excluded. Where they do not, the test is exact.
         near, sure = change * 1e-6, p_value < alpha
